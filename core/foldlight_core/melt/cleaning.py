@@ -13,6 +13,7 @@ from foldlight_core.melt.readings import (
     window_points,
 )
 from foldlight_core.melt.search import fit_two_state
+from foldlight_core.numerics.robust import MAD_TO_SD
 
 _SPIKE_SHARE = 0.04
 """The least height of a spike, as a share of its curve's range."""
@@ -41,7 +42,9 @@ def _without_spikes(temperatures: Floats, values: Floats) -> Floats:
     """A spike on a steep stretch, or at an end, only shows against a fit."""
     values[_spikes(temperatures, values, _least_spike(values), may_turn=True)] = np.nan
     residuals = values - fit_two_state(temperatures, values).fitted
-    least = np.maximum(_least_spike(values), _SPIKE_SDS * row_medians(np.abs(residuals)) / 0.6745)
+    least = np.maximum(
+        _least_spike(values), _SPIKE_SDS * MAD_TO_SD * row_medians(np.abs(residuals))
+    )
     values[_spikes(temperatures, residuals, least, may_turn=False)] = np.nan
     return values
 

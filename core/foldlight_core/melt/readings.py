@@ -6,6 +6,7 @@ import numpy as np
 
 from foldlight_core.base.arrays import Floats, Mask, compiled
 from foldlight_core.base.threads import row_blocks
+from foldlight_core.numerics.robust import MAD_TO_SD
 
 MAX_POINTS = 200
 _BINS = 160
@@ -65,7 +66,7 @@ def root_mean_square(values: Floats) -> Floats:
 
 def scatter(values: Floats) -> Floats:
     """The SD of point-to-point noise, by third differences, which smooth curves barely touch."""
-    return row_medians(np.abs(np.diff(values, 3, axis=1))) / (0.6745 * math.sqrt(20))
+    return MAD_TO_SD * row_medians(np.abs(np.diff(values, 3, axis=1))) / math.sqrt(20)
 
 
 def resolution(values: Floats) -> Floats:

@@ -8,6 +8,7 @@ import polars as pl
 
 from foldlight_core.base.arrays import Floats
 from foldlight_core.numerics.least_squares import detrend
+from foldlight_core.numerics.robust import MAD_TO_SD
 from foldlight_core.numerics.sigmoid import (
     StepFit,
     StepGrid,
@@ -96,7 +97,7 @@ def _without_strays(x: Floats, y: Floats) -> tuple[Floats, Floats]:
         # Tukey's rule supplies each end's missing neighbour.
         padded = np.r_[3 * y[1] - 2 * y[2], y, 3 * y[-2] - 2 * y[-3]]
         outside = np.abs(y - np.median([padded[:-2], y, padded[2:]], axis=0))
-        noise = np.median(np.abs(np.diff(y, 2))) / (0.6745 * np.sqrt(6))
+        noise = MAD_TO_SD * np.median(np.abs(np.diff(y, 2))) / np.sqrt(6)
         if outside.max() <= max(6 * noise, 0.1 * np.ptp(y)):
             break
         x, y = np.delete(x, outside.argmax()), np.delete(y, outside.argmax())

@@ -8,12 +8,12 @@ from foldlight_core.analyses.bands.pointing import Direction
 from foldlight_core.base.arrays import Floats
 from foldlight_core.data.axes import stretches
 from foldlight_core.data.spectra import Axis
+from foldlight_core.numerics.robust import MAD_TO_SD
 from foldlight_core.numerics.signal.savgol import savgol_filter
 
 FEWEST_POINTS = 5
 _NOISE_MULTIPLE = 8
 """White noise over a few thousand points spans about seven standard deviations."""
-_MEDIAN_DEVIATION = 0.6745
 _WIDER_THAN_A_SPIKE = 1.4
 _DERIVATIVE_ORDER = 3
 
@@ -59,7 +59,7 @@ def find_peaks(spectrum: Floats, axis: Axis, prominence: float, window: int | No
     if window is not None:
         curve = -second_derivative(spectrum, axis, window)
         white = np.random.default_rng(0).normal(size=len(spectrum))
-        noise *= np.median(np.abs(second_derivative(white, axis, window))) / _MEDIAN_DEVIATION
+        noise *= MAD_TO_SD * np.median(np.abs(second_derivative(white, axis, window)))
     span = float(np.ptp(curve))
     peaks = []
     for part in stretches(axis):
@@ -88,7 +88,7 @@ def _noise(spectrum: Floats) -> Floats:
     rounding = np.full(len(spectrum), 1e-12 * np.abs(spectrum).max())
     if len(spectrum) < 4 * FEWEST_POINTS:
         return rounding
-    deviations = np.abs(np.diff(spectrum, 4)) / (_MEDIAN_DEVIATION * np.sqrt(70))
+    deviations = MAD_TO_SD * np.abs(np.diff(spectrum, 4)) / np.sqrt(70)
     # Shot noise is larger on top of a strong band.
     nearby = np.pad(median_filter(deviations, min(101, len(deviations))), 2, mode="edge")
     return np.asarray(np.maximum(nearby, max(np.median(deviations), rounding[0])))

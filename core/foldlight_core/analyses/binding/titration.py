@@ -16,6 +16,7 @@ from foldlight_core.melt.isothermal import (
 )
 from foldlight_core.melt.model import Fit, Shape, temperature_at
 from foldlight_core.melt.plate import Plate
+from foldlight_core.numerics.robust import MAD_TO_SD
 
 _SIGNIFICANCE = 0.002
 """Low, since a plate may hold many compounds."""
@@ -131,7 +132,7 @@ def _stabilises(found: Titration, wells: Fit, protein: float) -> bool:
 
     up, down = both_ways(found.used)
     misses = np.abs(min(up, down, key=lambda fit: fit.p_value).residuals)
-    strays = misses > max(_STRAY, 6 * np.median(misses) / 0.6745)
+    strays = misses > max(_STRAY, 6 * MAD_TO_SD * np.median(misses))
     # The highest concentration may be the only one that acts, or where the compound precipitates.
     if strays.any() and len(set(ligand[~strays])) > LEAST_CONCENTRATIONS:
         found.used = ~strays

@@ -6,6 +6,7 @@ import numpy as np
 
 from foldlight_core.base.arrays import Floats, Mask
 from foldlight_core.numerics.clustering.distances import Distance, Space, as_weights
+from foldlight_core.numerics.robust import MAD_TO_SD
 from foldlight_core.numerics.transition import MIN_CONDITIONS, Transition, find_transitions
 
 _ROUNDING = 1e-9
@@ -45,7 +46,7 @@ class Course:
         if not jumps:
             return np.zeros(vectors.shape[1], bool)
         # By the median, which a true step does not move.
-        noise = np.median(np.abs(np.vstack(jumps)), axis=0) / (0.6745 * np.sqrt(6))
+        noise = MAD_TO_SD * np.median(np.abs(np.vstack(jumps)), axis=0) / np.sqrt(6)
         noisy = noise > _NOISE_OVER_USUAL * np.median(noise)
         lost = noisy & (noise > _NOISE_OVER_SIGNAL * np.abs(vectors.mean(axis=0)))
         # Saturation sets in by degrees, so the whole noisy stretch goes.

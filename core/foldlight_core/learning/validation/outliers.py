@@ -17,13 +17,13 @@ from foldlight_core.data.targets import Targets
 from foldlight_core.learning.models.pls import PlsDa
 from foldlight_core.numerics.latent.matrix import Matrix
 from foldlight_core.numerics.latent.pca import principal_components
+from foldlight_core.numerics.robust import MAD_TO_SD
 
 Fault = Literal["spike", "small spike", "shape", "size"]
 
 _FEWEST_GROUPS = 8
 _WILD = 5.0
 """Standard deviations; for spectra, also the least factor beyond the usual."""
-_MAD_TO_SD = 1 / NormalDist().inv_cdf(0.75)
 _BULK = 0.8
 """The quantile of the errors that gives their scale. It follows a heavy tail; the MAD does not."""
 _GROSS = 10.0
@@ -95,7 +95,7 @@ def _measures(x: Floats, mean: Floats, loadings: Floats) -> list[Floats | Ints |
 def _far_above(values: Floats, halves: Ints) -> Mask:
     logs = np.log(values)
     logs -= np.array([np.median(logs[halves == half]) for half in (0, 1)])[halves]
-    return np.asarray(logs > max(np.log(_WILD), _WILD * _MAD_TO_SD * np.median(np.abs(logs))))
+    return np.asarray(logs > max(np.log(_WILD), _WILD * MAD_TO_SD * np.median(np.abs(logs))))
 
 
 def wild_targets(predicted: Floats, targets: Targets) -> Mask:
@@ -127,7 +127,7 @@ def wrong_labels(scores: Floats, classes: Ints) -> Ints:
         if not len(theirs) or min((ours < 0).mean(), (theirs > 0).mean()) < _RELIABLE:
             continue
         usual = np.median(ours)
-        apart = usual + _APART * _MAD_TO_SD * np.median(np.abs(ours - usual))
+        apart = usual + _APART * MAD_TO_SD * np.median(np.abs(ours - usual))
         like = margins > max(apart, np.median(theirs) / 2)
         wrong |= known & (classes == own) & (rivals == rival) & like
     return np.flatnonzero(wrong)

@@ -4,8 +4,7 @@ import numpy as np
 import pywt
 
 from foldlight_core.base.arrays import Floats
-
-_MAD_TO_SD = 1.4826
+from foldlight_core.numerics.robust import MAD_TO_SD
 
 
 def shrink(values: Floats, wavelet: str, level: int, mode: str, rule: str) -> None:
@@ -13,7 +12,7 @@ def shrink(values: Floats, wavelet: str, level: int, mode: str, rule: str) -> No
     n_points = values.shape[1]
     level = min(level, pywt.dwt_max_level(n_points, wavelet))
     smooth, *details = pywt.wavedec(values, wavelet, mode="symmetric", level=level)
-    noise = _MAD_TO_SD * np.median(np.abs(details[-1]), axis=1, keepdims=True)
+    noise = MAD_TO_SD * np.median(np.abs(details[-1]), axis=1, keepdims=True)
     for detail in details:
         limit = _bayes(detail, noise) if rule == "bayes" else noise * np.sqrt(2 * np.log(n_points))
         if mode == "soft":

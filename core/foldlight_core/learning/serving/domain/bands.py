@@ -9,7 +9,8 @@ import numpy as np
 from foldlight_core.base.arrays import Floats, Ints
 from foldlight_core.base.params import Array, Params
 from foldlight_core.data.spectra import Axis
-from foldlight_core.learning.serving.domain.limits import MAD_TO_SD, ROUNDING
+from foldlight_core.learning.serving.domain.limits import ROUNDING
+from foldlight_core.numerics.robust import MAD_TO_SD
 
 _MOST_BINS = {1: 256, 2: 20}
 """Along each axis, by the number of axes. Bins keep the check quick, and average noise away."""

@@ -5,12 +5,12 @@ from statistics import NormalDist
 import numpy as np
 
 from foldlight_core.base.arrays import Floats
+from foldlight_core.numerics.robust import MAD_TO_SD
 
 FEWEST_SPECTRA = 10
 """The spread of fewer is uncertain by over a quarter, and a 99 % limit by far more."""
 ROUNDING = 1e-10
 
-MAD_TO_SD = 1 / NormalDist().inv_cdf(0.75)
 _DRIFT = 0.15
 """Spread added to the logarithms: noise is more even within one study than between studies."""
 _OUTLIERS = 4
