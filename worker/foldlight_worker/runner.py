@@ -24,7 +24,6 @@ _LIBRARIES = (
     "numba",
     "numpy",
     "polars",
-    "pybaselines",
     "pywavelets",
     "scikit-learn",
     "scipy",
