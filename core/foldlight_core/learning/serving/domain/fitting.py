@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from foldlight_core.base.arrays import Floats, Ints, Mask
+from foldlight_core.base.threads import blas_threads
 from foldlight_core.data.spectra import Axis
 from foldlight_core.data.splits import inner_splits, sample_rows
 from foldlight_core.learning.serving.domain.bands import Bins
@@ -27,6 +28,7 @@ from foldlight_core.learning.serving.domain.limits import (
 from foldlight_core.learning.serving.domain.reference import Differences, Reference
 
 _MOST_ROWS = 600
+_MOST_COMPONENTS = 20
 _PASSES = 0.995
 """The share of valid spectra within each limit, so that about 99 % pass T² and Q together."""
 _TYPICAL = 0.9
@@ -52,25 +54,24 @@ def fit_check(
     """
     classes = np.zeros(len(x), int) if classes is None else classes
     bins, rows = Bins.of(axes), _sample(classes, seed)
-    parts = bins.parts(x[rows])
-    # A flat line among the training spectra has no shape or size to teach.
-    shaped = np.flatnonzero(parts.shape.any(axis=1))
-    if has_bands := len(shaped) > 1:
-        parts, rows = parts.take(shaped), rows[shaped]
-    groups, classes = groups[rows], classes[rows]
-    reference = Reference.fit(parts, classes, n_classes, bins)
-
-    splits = inner_splits(groups, classes, seed) or inner_splits(np.arange(len(rows)))
-    found = [
-        Reference.fit(parts.take(train), classes[train], n_classes, bins).differences(
-            parts.take(test), bins
-        )
-        for train, test, _ in splits
-    ]
+    # The matrices are small, and NumPy's and SciPy's threads would only wait for each other.
+    with blas_threads(1):
+        parts = bins.parts(x[rows])
+        # A flat line among the training spectra has no shape or size to teach.
+        shaped = np.flatnonzero(parts.shape.any(axis=1))
+        if has_bands := len(shaped) > 1:
+            parts, rows = parts.take(shaped), rows[shaped]
+        groups, classes = groups[rows], classes[rows]
+        reference = Reference.fit(parts, classes, n_classes, bins, _MOST_COMPONENTS)
+        n_components, found = len(reference.variances), []
+        splits = inner_splits(groups, classes, seed) or inner_splits(np.arange(len(rows)))
+        for train, test, _ in splits:
+            fold = Reference.fit(parts.take(train), classes[train], n_classes, bins, n_components)
+            found.append(fold.differences(parts.take(test), bins))
     if len(x) < FEWEST_SPECTRA:
         limits = _extremes(_joined([*found, reference.differences(parts, bins)]), n_classes)
     else:
-        limits = _limits(_joined(found), n_classes, len(reference.variances), class_scores)
+        limits = _limits(_joined(found), n_classes, n_components, class_scores)
     return DomainCheck(
         bins=bins, reference=reference, limits=limits, n_spectra=len(x), has_bands=has_bands
     )

@@ -11,7 +11,6 @@ from foldlight_core.learning.serving.domain.bands import Bins, Parts
 from foldlight_core.learning.serving.domain.limits import ROUNDING
 from foldlight_core.numerics.latent.pca import PrincipalComponents, principal_components
 
-_MOST_COMPONENTS = 20
 _MOST_ANCHORS = 150
 _NUGGET = 0.02
 """Of the kernel's height: two spectra of one shape need not be of quite one size."""
@@ -95,9 +94,10 @@ class Reference(Params):
     background_whitener: Array
 
     @classmethod
-    def fit(cls, parts: Parts, classes: Ints, n_classes: int, bins: Bins) -> Self:
+    def fit(cls, parts: Parts, classes: Ints, n_classes: int, bins: Bins, most: int) -> Self:
+        """With `most` components at most."""
         n_rows, n_bins = parts.shape.shape
-        found = _components(parts, bins)
+        found = _components(parts, bins, most)
         scores = found.scores(parts.shape)
         q = np.square(parts.shape - found.mean).sum(axis=1) - np.square(scores).sum(axis=1)
         spare = max(min(n_rows, n_bins) - len(found.variances), 1)
@@ -176,11 +176,10 @@ class Reference(Params):
         return np.asarray(-seen / np.where(full > 0, full, 1))
 
 
-def _components(parts: Parts, bins: Bins) -> PrincipalComponents:
+def _components(parts: Parts, bins: Bins, most: int) -> PrincipalComponents:
     """Those with twice the variance that white noise can give (the Marchenko-Pastur edge)."""
     n_rows, n_bins = parts.shape.shape
-    most = max(min(_MOST_COMPONENTS, n_rows // 3, n_bins // 2), 1)
-    found = principal_components(parts.shape, most)
+    found = principal_components(parts.shape, max(min(most, n_rows // 3, n_bins // 2), 1))
     noise = np.median(parts.noise) / bins.points_in_a_bin
     kept = max(int((found.variances > 2 * noise * (1 + np.sqrt(n_bins / n_rows)) ** 2).sum()), 1)
     return found._replace(loadings=found.loadings[:kept], variances=found.variances[:kept])
