@@ -7,20 +7,22 @@ from functools import partial
 from typing import TypeVar
 
 from anyio import CapacityLimiter, Semaphore, to_thread
-from cachetools import LRUCache
 
-from foldlight_api.waiting import Waiter
+from foldlight_api.waiting import Waiter, lookup
 from foldlight_core.learning.serving.artifact import Artifact
 from foldlight_services import blobs, events, jobs
 from foldlight_services.blobs import StoredBlob
 from foldlight_services.broker import Dispatcher
 from foldlight_services.database import Database
+from foldlight_services.loaded_models import LoadedModels
 from foldlight_services.pool import Pool
 from foldlight_services.settings import MIB, Settings
 from foldlight_services.uploads import Parsers, Upload
 from foldlight_services.workspace import Workspace
 
 _Answer = TypeVar("_Answer")
+SMALL_MODEL_BYTES = 32 * MIB
+"""The largest model that the gateway loads itself."""
 _LOADED_MODEL_BYTES = 256 * MIB
 _LARGE_UPLOAD_BYTES = 16 * MIB
 _FILE_OVERHEAD = 50_000
@@ -38,12 +40,9 @@ class Service:
         self.parsers = Parsers(settings)
         self.renderers = Pool("foldlight_api.renderer", settings, warm=False)
         self.stopping = threading.Event()
-        self.job_waiter = Waiter(partial(jobs.unfinished, database), self.stopping)
-        self.event_waiter = Waiter(partial(events.quiet, database), self.stopping)
-        self._models: LRUCache[str, tuple[Artifact, int]] = LRUCache(
-            _LOADED_MODEL_BYTES, getsizeof=lambda entry: entry[1]
-        )
-        self._models_lock = threading.Lock()
+        self.job_waiter = Waiter(database, jobs.unfinished, self.stopping)
+        self.event_waiter = Waiter(database, events.quiet, self.stopping)
+        self._models = LoadedModels(_LOADED_MODEL_BYTES)
         # Each kind of slow work waits its turn apart, so none can take every thread or connection.
         self._heavy = CapacityLimiter(2)
         self._rendering = CapacityLimiter(settings.parsers)
@@ -56,8 +55,7 @@ class Service:
         self.renderers.close()
 
     async def lookup(self, work: Callable[[], _Answer]) -> _Answer:
-        """SQLite finds one row sooner than a thread can wake, and a reader there never waits."""
-        return work() if self.database.embedded else await to_thread.run_sync(work)
+        return await lookup(self.database, work)
 
     async def heavy(self, work: Callable[[], _Answer]) -> _Answer:
         return await to_thread.run_sync(work, limiter=self._heavy)
@@ -77,10 +75,4 @@ class Service:
             return await to_thread.run_sync(work, limiter=self._parsing)
 
     def load_model(self, file: StoredBlob) -> Artifact:
-        with self._models_lock:
-            entry = self._models.get(file["sha256"])
-        if entry is None:
-            entry = Artifact.load(blobs.read(self.database, file["sha256"])), file["size"] + MIB
-            with self._models_lock:
-                self._models[file["sha256"]] = entry
-        return entry[0]
+        return self._models.get(file, partial(blobs.read, self.database, file["sha256"]))

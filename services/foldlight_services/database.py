@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
@@ -57,6 +57,8 @@ class Database:
         self._writer: AbstractContextManager[object] = (
             threading.Lock() if self.embedded else nullcontext()
         )
+        self.after_commit: list[Callable[[], None]] = []
+        """Each is called, on the writer's thread, after this process has committed a `write`."""
 
     def wait(self) -> None:
         """Give a server that is starting at the same time a moment to come up."""
@@ -111,6 +113,8 @@ class Database:
             connection.exec_driver_sql(self._begin)
             with self._growing_within_the_disk(connection) if self.embedded else nullcontext():
                 yield connection
+        for tell in self.after_commit:
+            tell()
 
     def write_once(self) -> AbstractContextManager[Connection]:
         """For one statement, which Postgres commits without two more round trips."""

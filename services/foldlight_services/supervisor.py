@@ -24,6 +24,12 @@ from foldlight_services.settings import MIB
 COMPILING = "Compiling numerical code. This takes up to a minute, once after an install."
 
 _WATCH_SECONDS = 0.05
+_BLAS_SETTINGS = {"OPENBLAS_THREAD_TIMEOUT": "18"}
+"""An idle OpenBLAS thread spins for 2**18 cycles, not for a tenth of a second.
+
+NumPy and SciPy each have such threads, which would take the cores from each other, from the job's
+own threads, and from the gateway while it stores the result.
+"""
 
 
 class StoppedError(Exception):
@@ -126,7 +132,7 @@ class Supervisor:
             self._command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=environment,
+            env=_BLAS_SETTINGS | environment,
         )
         self.compiling = False
         assert self._process.stdin is not None

@@ -1,23 +1,30 @@
 """This machine's disk: scratch folders, and a bounded cache of blobs. Nothing here needs backup."""
 
+import hashlib
 import logging
 import os
 import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+from cachetools import LRUCache
 from filelock import FileLock, Timeout
+from xxhash import xxh3_128
 
-from foldlight_services import blobs, handover
+from foldlight_services import blobs
 from foldlight_services.database import OUTAGES, Database
 from foldlight_services.handover import Blob, BlobFile
 from foldlight_services.settings import MIB, Settings
 
 _log = logging.getLogger(__name__)
+_MOST_CHECKSUMS = 10_000
+_BLOCK_BYTES = MIB // 2
+_WORTH_KEEPING_BYTES = MIB
 _RESERVE_BYTES = 4 * MIB
 """Kept beside SQLite for a full disk, since deleting is a write too."""
 
@@ -30,6 +37,8 @@ class Workspace:
         self._cache, self._scratches = settings.data_dir / "cache", settings.data_dir / "scratch"
         self._reserve = settings.data_dir / "reserve"
         self._making_scratch = threading.Lock()
+        self._checksums: LRUCache[str, bytes] = LRUCache(_MOST_CHECKSUMS)
+        self._checksums_lock = threading.Lock()
         for folder in (settings.data_dir, self._cache):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._make_scratch()
@@ -47,25 +56,24 @@ class Workspace:
     def fetch(self, blob: Blob, folder: Path) -> BlobFile:
         """The blob as a file in a scratch folder: a hard link, which eviction cannot take away.
 
-        Its hash is checked every time, and a copy that has changed is fetched anew.
+        Its content is checked every time, and a copy that has changed is fetched anew.
         """
         sha256 = blob["sha256"]
-        cached, path = self._cache / sha256, folder / sha256
-        with suppress(FileNotFoundError):
-            with suppress(FileExistsError):
-                os.link(cached, path)
-            os.utime(path)
-            file = handover.describe(path, blob["role"], blob["name"])
-            if file["sha256"] == sha256:
-                return file
-            _log.warning("the cached copy of %s is damaged, and is replaced", sha256)
-            cached.unlink(missing_ok=True)
-            path.unlink()
-        self._download(sha256, path)
+        path = folder / sha256
+        if not self._link_cached(sha256, path):
+            self._download(sha256, path)
         size = path.stat().st_size
         return BlobFile(
             role=blob["role"], name=blob["name"], sha256=sha256, path=str(path), size=size
         )
+
+    def keep(self, files: Iterable[BlobFile]) -> None:
+        """Cache files that have just been stored, so that their first use reads no database."""
+        for file in files:
+            if file["size"] > _WORTH_KEEPING_BYTES:
+                # They are safe in the database, so a cache that cannot take them is no failure.
+                with suppress(OSError):
+                    self._add(file["sha256"], Path(file["path"]))
 
     def forget_deleted(self, hashes: Sequence[str]) -> None:
         """Drop the cached copies of those that the database no longer has."""
@@ -103,9 +111,42 @@ class Workspace:
             with suppress(OSError, *OUTAGES):
                 self.forget_deleted([path.name for path in self._cache.glob("*")])
 
+    def _link_cached(self, sha256: str, path: Path) -> bool:
+        with suppress(FileNotFoundError):
+            with suppress(FileExistsError):
+                os.link(self._cache / sha256, path)
+            os.utime(path)
+            if self._is_intact(sha256, path):
+                return True
+            _log.warning("the cached copy of %s is damaged, and is replaced", sha256)
+            path.unlink()
+            (self._cache / sha256).unlink()
+        return False
+
+    def _is_intact(self, sha256: str, path: Path) -> bool:
+        """Content that has once matched its hash is known by a checksum, which is much faster."""
+        with self._checksums_lock:
+            known = self._checksums.get(sha256)
+        checksum, digest = xxh3_128(), hashlib.sha256()
+        with path.open("rb", buffering=0) as file:
+            for block in iter(partial(file.read, _BLOCK_BYTES), b""):
+                checksum.update(block)
+                if known is None:
+                    digest.update(block)
+        if known is not None:
+            return checksum.digest() == known
+        if digest.hexdigest() != sha256:
+            return False
+        with self._checksums_lock:
+            self._checksums[sha256] = checksum.digest()
+        return True
+
     def _download(self, sha256: str, path: Path) -> None:
         with path.open("wb") as file:
             file.writelines(blobs.chunks(self._database, sha256))
+        self._add(sha256, path)
+
+    def _add(self, sha256: str, path: Path) -> None:
         # Anyone may remove the cache at any time.
         self._cache.mkdir(mode=0o700, exist_ok=True)
         with suppress(FileExistsError, FileNotFoundError):

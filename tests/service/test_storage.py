@@ -30,7 +30,8 @@ def test_a_changed_or_removed_cache_changes_no_answer(server, user):
     def change_a_value():
         copy.write_bytes(copy.read_bytes()[:-8] + np.float64(7).tobytes())
 
-    for harm in (change_a_value, lambda: shutil.rmtree(copy.parent)):
+    # The second change meets a copy that has been checked before.
+    for harm in (change_a_value, lambda: None, change_a_value, lambda: shutil.rmtree(copy.parent)):
         harm()
         for each in (dataset, user.run("preprocess", dataset)["dataset"]):
             assert user.spectra(each)["spectra"] == spectra.values.tolist()

@@ -11,11 +11,12 @@ from typing import Any
 import orjson
 
 from foldlight_core.data import packing
-from foldlight_core.learning.serving.artifact import Artifact
 from foldlight_core.results.result import Result
 from foldlight_core.spec import JobSpec, parse_spec
 from foldlight_services import formats, supervised
 from foldlight_services.handover import Document
+from foldlight_services.loaded_models import LoadedModels
+from foldlight_services.settings import MIB
 from foldlight_worker.warm_ups import WARM_UPS, on_compiling, yield_to_the_gateway
 
 RESULT_FORMAT = 1
@@ -29,6 +30,7 @@ _LIBRARIES = (
     "scipy",
     "torch",
 )
+_models = LoadedModels(64 * MIB)
 
 
 def handle(request: dict[str, Any], progress: Callable[[float], None]) -> Document:
@@ -36,7 +38,7 @@ def handle(request: dict[str, Any], progress: Callable[[float], None]) -> Docume
     datasets, models = {}, {}
     for source in request["inputs"]:
         if source["is_model"]:
-            models[source["ref"]] = Artifact.load(Path(source["files"][0]["path"]).read_bytes())
+            models[source["ref"]] = _models.read(source["files"][0])
         else:
             datasets[source["ref"]] = formats.read_dataset(source["files"])
     result = spec.run(datasets, models, progress)

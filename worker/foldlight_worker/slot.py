@@ -100,6 +100,10 @@ class Slot:
             output = self.runner.call(request, lease.report, lambda: lease.lost or self._stopping())
             lease.report(1)
             self._patiently(partial(self._store, held, output))
+            if output["model"]:
+                self._workspace.keep([output["model"]["file"]])
+            if output["dataset"]:
+                self._workspace.keep(output["dataset"]["files"])
 
     def _fetch_inputs(self, held: Claim, folder: Path) -> list[Document]:
         with self._database.read() as connection:

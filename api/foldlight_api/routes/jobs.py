@@ -10,6 +10,7 @@ from fastapi.openapi.models import Example
 from foldlight_api.finding import RENAMED, Searched, renamed
 from foldlight_api.guard import Access, Granted, IdempotencyKey, PageWanted, guarded_router
 from foldlight_api.responses import Json
+from foldlight_api.service import SMALL_MODEL_BYTES
 from foldlight_api.shapes import JobInfo, Page, Row, Status
 from foldlight_api.waiting import preferred_wait
 from foldlight_core.base.errors import InputError
@@ -112,9 +113,14 @@ def delete_job(access: Granted, job_id: str) -> None:
 
 def _check(access: Access, spec: JobSpec, as_written: Document, inputs: list[StoredBlob]) -> None:
     service = access.service
+    models = [blob for blob in inputs if blob["role"] == "artifact"]
     try:
-        if (parts := formats.read_if_small(service.database, inputs)) is not None:
-            submission.check(spec, parts)
+        outlines = formats.read_if_small(service.database, [b for b in inputs if b not in models])
+        if outlines is not None and sum(model["size"] for model in models) <= SMALL_MODEL_BYTES:
+            spec.check(
+                {part.name: part.outline() for part in outlines},
+                {model["name"]: service.load_model(model) for model in models},
+            )
         else:
             with service.workspace.scratch() as folder:
                 files = [service.workspace.fetch(blob, folder) for blob in inputs]

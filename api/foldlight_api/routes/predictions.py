@@ -7,6 +7,7 @@ from fastapi import Request, Response
 
 from foldlight_api import bodies, downloads, openapi
 from foldlight_api.guard import Access, Granted, guarded_router, needs
+from foldlight_api.service import SMALL_MODEL_BYTES
 from foldlight_api.shapes import PredictionSet
 from foldlight_core.readers.arrays.json_form import read_json
 from foldlight_services import formats, models
@@ -20,7 +21,7 @@ router = guarded_router("Models")
 
 # The most that the gateway predicts itself. A model holds a few spectra as its steps leave them, so
 # its size times the number of spectra bounds the work, however far it resamples.
-_FEW_SPECTRA, _SMALL_MODEL_BYTES, _SMALL_WORK_BYTES = 100, 32 * MIB, 128 * MIB
+_FEW_SPECTRA, _SMALL_WORK_BYTES = 100, 128 * MIB
 
 
 @router.post(
@@ -47,7 +48,7 @@ async def predict(request: Request, access: Granted, ref: str) -> Response:
 
 def _predict_if_small(access: Access, ref: str, body: bytes) -> bytes | None:
     question, model = _question(access, ref)
-    if model["size"] > _SMALL_MODEL_BYTES:
+    if model["size"] > SMALL_MODEL_BYTES:
         return None
     spectra = check_texts(read_json(body, access.service.parsers.limits))
     if spectra.n_spectra > min(_FEW_SPECTRA, _SMALL_WORK_BYTES // model["size"]):
