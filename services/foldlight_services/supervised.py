@@ -18,7 +18,6 @@ from filelock import FileLock, Timeout
 from foldlight_core.base.errors import InputError
 from foldlight_services import logs
 from foldlight_services.problems import ProblemError, storage_full
-from foldlight_services.supervisor import COMPILING
 
 Handler = Callable[[dict[str, Any], Callable[[float], None]], Any]
 
@@ -50,8 +49,6 @@ class _Replies:
     def compiling(self, now: bool) -> None:
         if now != self._compiling:
             self._compiling = now
-            if now:
-                _log.info(COMPILING)
             self.send(compiling=now)
 
 

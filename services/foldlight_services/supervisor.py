@@ -4,6 +4,7 @@ Numerical code can hold the GIL, crash or take all memory, so it is watched from
 and replies are JSON lines; anything large travels as a file.
 """
 
+import logging
 import os
 import subprocess
 import sys
@@ -18,11 +19,11 @@ from typing import IO, Any
 import orjson
 import psutil
 
+from foldlight_core.base.compiling import COMPILING
 from foldlight_services.problems import ProblemError
 from foldlight_services.settings import MIB
 
-COMPILING = "Compiling numerical code. This takes up to a minute, once after an install."
-
+_log = logging.getLogger(__name__)
 _WATCH_SECONDS = 0.05
 _BLAS_SETTINGS = {"OPENBLAS_THREAD_TIMEOUT": "18"}
 """An idle OpenBLAS thread spins for 2**18 cycles, not for a tenth of a second.
@@ -150,5 +151,8 @@ def _relay(pipe: IO[bytes], replies: SimpleQueue[dict[str, Any] | None]) -> None
     with pipe:
         for line in pipe:
             if line.endswith(b"\n"):
-                replies.put(orjson.loads(line))
+                reply = orjson.loads(line)
+                if reply.get("compiling"):
+                    _log.info(COMPILING)
+                replies.put(reply)
     replies.put(None)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.api import JSON, json_body, ok
 from tests.support.memory import under_the_cap
-from tests.support.server import Server
+from tests.support.server import FOLDLIGHT, Server
 from tests.support.workloads import ENDLESS, PLATE, calibrate, mixtures, problem, start_endless
 
 LIMITS = {
@@ -113,7 +113,8 @@ def test_time_and_rate_are_limited(tmp_path):
 
 def test_an_upload_that_does_not_fit_leaves_nothing_behind(tmp_path):
     no_file_over_6_mb = ["prlimit", f"--fsize={6 * 2**20}"]
-    with Server(tmp_path, concurrency=1, parsers=1, prefix=no_file_over_6_mb) as server:
+    program = [*no_file_over_6_mb, *FOLDLIGHT]
+    with Server(tmp_path, concurrency=1, parsers=1, program=program) as server:
         api = server.api
         response = api.http.post("/v1/datasets", content=json_body(mixtures(240, 1000)))
         problem(response, 507, "storage-full")

@@ -107,12 +107,12 @@ class Process:
 class Server(Process):
     """`foldlight serve`, which keeps its port when it is started again."""
 
-    def __init__(self, data_dir, admin_key="key-for-tests", prefix=(), **settings):
+    def __init__(self, data_dir, admin_key="key-for-tests", program=FOLDLIGHT, **settings):
         self.data_dir, self.key, self.port = Path(data_dir), admin_key, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.api = Api(self.url, admin_key)
         super().__init__(
-            [*prefix, *FOLDLIGHT, "serve", "--port", self.port, "--data-dir", data_dir],
+            [*program, "serve", "--port", self.port, "--data-dir", data_dir],
             self.data_dir / "serve.log",
             environment(admin_key=admin_key, **settings),
         )

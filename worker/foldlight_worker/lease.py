@@ -6,11 +6,12 @@ import time
 from contextlib import suppress
 from typing import Self
 
+from foldlight_core.base.compiling import COMPILING
 from foldlight_services import queue
 from foldlight_services.database import OUTAGES, Database
 from foldlight_services.queue import Claim, LeaseLostError
 from foldlight_services.settings import Settings
-from foldlight_services.supervisor import COMPILING, Supervisor
+from foldlight_services.supervisor import Supervisor
 
 _BEAT_SECONDS = 0.5
 

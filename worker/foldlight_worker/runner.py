@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from foldlight_core.base.compiling import on_compiling
 from foldlight_core.data import packing
 from foldlight_core.results.result import Result
 from foldlight_core.spec import JobSpec, parse_spec
@@ -17,7 +18,7 @@ from foldlight_services import formats, supervised
 from foldlight_services.handover import Document
 from foldlight_services.loaded_models import LoadedModels
 from foldlight_services.settings import MIB
-from foldlight_worker.warm_ups import WARM_UPS, on_compiling, yield_to_the_gateway
+from foldlight_worker.warm_ups import WARM_UPS, yield_to_the_gateway
 
 RESULT_FORMAT = 1
 _LIBRARIES = (

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numba.core import event
 
 from foldlight_core.simulate.melts import simulate_plate
 from foldlight_core.spec import analyse
@@ -19,19 +18,6 @@ def yield_to_the_gateway() -> None:
     """Where they share a machine, a status request matters more than a job's last per cent."""
     if hasattr(os, "nice"):
         os.nice(5)
-
-
-def on_compiling(tell: Callable[[], None]) -> None:
-    """Code that numba finds in its cache does not count."""
-
-    class Listener(event.Listener):  # type: ignore[misc]
-        def on_start(self, event: object) -> None:
-            tell()
-
-        def on_end(self, event: object) -> None:
-            pass
-
-    event.register("numba:compile", Listener())
 
 
 def _run(analysis: str, spec: dict[str, Any]) -> None:
