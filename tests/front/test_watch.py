@@ -306,3 +306,32 @@ def test_a_file_that_grows_and_takes_its_final_name_supersedes_its_first_part(pr
         tags = {each["name"]: each["tags"] for each in client.datasets()}
     assert tags == {"running.csv": ["superseded"], "lot7.csv": []}
     assert saved(tmp_path) == ["journal.jsonl", "lot7.csv.json", "superseded"]
+
+
+@pytest.mark.parametrize("results_too", [False, True])
+def test_a_files_past_outlives_the_journal(project, tmp_path, results_too):
+    for number, (name, points) in enumerate([("a.csv", 20), ("grows.csv", 10), ("last.csv", 20)]):
+        (tmp_path / name).write_bytes(spectrum(number, points))
+    sweep(project, tmp_path)
+    first = answers(tmp_path)["a.csv.json"]["id"]
+    (tmp_path / "foldlight-results" / "journal.jsonl").unlink()
+    if results_too:
+        shutil.rmtree(tmp_path / "foldlight-results")
+    (tmp_path / "a.csv").rename(tmp_path / "b.csv")
+    (tmp_path / "grows.csv").write_bytes(spectrum(1))
+    (tmp_path / "last.csv").write_bytes(spectrum(3))
+    sweep(project, tmp_path)
+    with Client(project.url, project.key) as client:
+        found = sorted((each["name"], each["n_points"], each["tags"]) for each in client.datasets())
+    assert found == [
+        ("a.csv", 20, []),
+        ("grows.csv", 10, ["superseded"]),
+        ("grows.csv", 20, []),
+        *[("last.csv", 20, [])] * 2,
+    ]
+    after = answers(tmp_path)
+    others = {"b.csv.json"} if results_too else {"a.csv.json", "last.csv.v2.json"}
+    assert after.keys() == {"grows.csv.json", "last.csv.json", *others}
+    assert after[min(others)]["id"] == first
+    assert after["grows.csv.json"]["n_points"] == 20
+    assert sweep(project, tmp_path).stdout == ""

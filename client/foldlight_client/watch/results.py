@@ -30,6 +30,10 @@ class Results:
             version += 1
         return version
 
+    def holds(self, entry: Entry) -> bool:
+        path = self._path(entry.file, entry.version, "json")
+        return entry.status == "done" and _is_answer_to(entry, path)
+
     def save_answer(self, entry: Entry, answer: object, report: bytes | None) -> None:
         page, document = (self._path(entry.file, entry.version, end) for end in ("html", "json"))
         if report is not None:

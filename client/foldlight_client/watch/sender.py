@@ -58,11 +58,18 @@ class Sender:
         if copy.too_large:
             cause = f"The watcher sends no file over {LARGEST_GIB} GiB."
             return self._recorded(replace(entry, status="refused", message=cause))
-        if same := self._already_done(entry):
+        same = self._already_done(entry)
+        if same and same.status == "done":
             kept = same.version if same.file == entry.file else version
             self._recorded(replace(same, file=entry.file, stamp=entry.stamp, version=kept))
             return None
-        entry, answer, report = self._send(entry, content, last_try)
+        # Sent again under the name that it was first sent with, a file makes nothing new.
+        first = self._first_sent(same) if same else entry
+        entry, answer, report = self._send(entry, first.file, content, last_try)
+        as_first_saved = replace(entry, file=first.file, version=first.version)
+        if first.file != entry.file and self.results.holds(as_first_saved):
+            self._recorded(entry)
+            return None
         for part in [*parts, *self._parts_under_old_names(entry, content)]:
             if entry.status == "done" and part.dataset:
                 self._mark_superseded(part.dataset)
@@ -81,7 +88,7 @@ class Sender:
         return [
             old
             for old in self.journal.recent
-            if old.status == "done"
+            if old.was_done
             and old.file != new.file
             and _pause(old.stamp, new.stamp) <= _LONGEST_PAUSE_SECONDS
             and not (self.watched / old.file).exists()
@@ -103,7 +110,7 @@ class Sender:
     def _already_done(self, new: Entry) -> Entry | None:
         """The same measurement. Two files that merely have equal content are two measurements."""
         for old in reversed(self.journal.of_content(new.sha256)):
-            if old.status != "done":
+            if not old.was_done:
                 continue
             if old.file == new.file:
                 if old is self.journal.of_file(new.file)[-1]:
@@ -114,6 +121,10 @@ class Sender:
             if moved and not self._still_holds(old):
                 return old
         return None
+
+    def _first_sent(self, entry: Entry) -> Entry:
+        alike = self.journal.of_content(entry.sha256)
+        return next(each for each in alike if each.dataset == entry.dataset)
 
     def _still_holds(self, entry: Entry) -> bool:
         path = self.watched / entry.file
@@ -126,11 +137,11 @@ class Sender:
             return False
 
     def _send(
-        self, entry: Entry, content: bytes, last_try: bool
+        self, entry: Entry, file: str, content: bytes, last_try: bool
     ) -> tuple[Entry, object, bytes | None]:
         """The outcome, with the answer and the report to save."""
         try:
-            dataset = self._upload(entry, content)
+            dataset = self._upload(file, content)
             entry = replace(entry, dataset=dataset["id"], message=" ".join(dataset["notes"]))
             if not self.recipe.spec:
                 return replace(entry, status="done"), dataset, None
@@ -150,15 +161,16 @@ class Sender:
             return replace(entry, status="failed", message=str(error)), None, None
         return replace(entry, status="done", message=result["verdict"]), result, report
 
-    def _upload(self, entry: Entry, content: bytes) -> Dataset:
-        name, sheet = sendable_name(entry.file), self.recipe.sheet
+    def _upload(self, file: str, content: bytes) -> Dataset:
+        name, sheet = sendable_name(file), self.recipe.sheet
         options: dict[str, Any] = {"name": name[-_LONGEST_NAME:], **self.recipe.options}
         sheet_file = (sheet.name, sheet.read_bytes()) if sheet else None
         sheet_digest = sheet_file and _digest(sheet_file[1])
+        request = [name, _digest(content), options, sheet_digest, *self.recipe.tags]
         return self.client.upload(
             (name.rpartition("/")[2], content),
             sheet=sheet_file,
-            idempotency_key=_key([name, entry.sha256, options, sheet_digest, *self.recipe.tags]),
+            idempotency_key=_key(request),
             tags=self.recipe.tags,
             **options,
         )
@@ -183,11 +195,12 @@ def _lineage(earlier: list[Entry], stamp: Stamp, content: bytes) -> tuple[int, l
     parts = [each for each in earlier if each.version == last.version]
     paused = _pause(last.stamp, stamp) > _LONGEST_PAUSE_SECONDS
     added_later = stamp.size > last.stamp.size and paused
-    if added_later or _digest(content[: last.stamp.size]) != last.sha256:
-        # A refused file left no result, so its mended form takes its place.
-        used = last.status != "refused" or any(each.dataset for each in parts)
-        return last.version + used, []
-    return last.version, [each for each in parts if _is_first_part(each, content)]
+    is_new = added_later or _digest(content[: last.stamp.size]) != last.sha256
+    # A refused file left no result, so its mended form takes its place.
+    used = last.status != "refused" or any(each.dataset for each in parts)
+    # Where the journal was lost, only the results that remain take up a number.
+    version = 1 if last.status == "lost" else last.version + (is_new and used)
+    return version, [] if is_new else [each for each in parts if _is_first_part(each, content)]
 
 
 def _is_first_part(entry: Entry, content: bytes) -> bool:

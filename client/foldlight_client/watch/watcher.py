@@ -13,7 +13,7 @@ from pathlib import Path
 from foldlight_client.client import Client
 from foldlight_client.errors import FoldlightError, JobError, RefusedError
 from foldlight_client.watch.folder import Folder, Stamp
-from foldlight_client.watch.journal import Entry, Journal
+from foldlight_client.watch.journal import Entry, Journal, second_copy_path
 from foldlight_client.watch.results import Results
 from foldlight_client.watch.sender import Recipe, Sender
 from foldlight_client.watch.spool import Copy, Spool
@@ -37,7 +37,7 @@ class Watcher:
         self._folder = folder
         self._on_outcome = on_outcome
         self._on_trouble = on_trouble
-        self._journal = Journal(results / JOURNAL_FILE)
+        self._journal = Journal(results / JOURNAL_FILE, second_copy_path(folder.path, client.url))
         self._spool = Spool(results / SPOOL_FOLDER)
         self._sender = Sender(client, recipe, folder.path, self._journal, Results(results))
         self._tried: set[tuple[str, Stamp]] = set()
