@@ -100,3 +100,21 @@ def test_only_the_models_that_fit_a_dataset_are_offered(console):
     expect(console.field("Model *").locator("optgroup option")).to_have_count(1)
     console.field("Model *").select_option(raman)
     assert json.dumps(console.spec()["params"]) == json.dumps({"model": raman})
+
+
+def test_after_a_refusal_a_sheet_goes_to_no_file_unasked(console):
+    console.open("models", calibrate(console.api))
+    console.is_at("Calibration: lipid")
+    cells = simulate_cells(1)
+    axis, values = (",".join(map(str, each)) for each in (cells.axis.values, cells.values[0]))
+    whole = f"sample,{axis}\nA1,{values}"
+    for answer, has_sheet in (
+        ("Another: read it without", False),
+        ("Mended: use the sheet a", True),
+    ):
+        console.choose("Sample sheet", "a", b"sample,donor\nA1,Al\n")
+        console.choose("Spectra", "export.csv", bytes(range(256)))
+        expect(console.button("Read again")).to_be_visible()
+        console.choose("Spectra", "export.csv", whole.encode())
+        console.click(answer)
+        assert ("donor" in console.saved_rows()[0]) == has_sheet

@@ -4,13 +4,14 @@ import { longTable } from "./grid.js";
 import { action, bar, card, counted, hint, onEnter } from "./parts.js";
 import { element } from "./text.js";
 
-// What is typed for a column. In a new one, "007" is a name and "7.50" a number.
+// What is typed for a column. It is sent as a number only if that keeps its spelling, so that lot 1.10
+// stays apart from lot 1.1. The service reads other text as it would read a file's cell.
 export function cellValue(text, column) {
   const trimmed = text.trim();
   if (trimmed === "") return null;
   if (column?.numeric && /^[+-]?\d+,\d+$/.test(trimmed)) throw new Error(`Write "${trimmed}" in "${column.name}" with a decimal point, or with no comma.`);
   if (column?.values.length && column.values.every((value) => typeof value === "boolean") && /^(true|false)$/i.test(trimmed)) return /^t/i.test(trimmed);
-  const isNumber = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(trimmed) && (column ? column.numeric : !/^0\d/.test(trimmed));
+  const isNumber = (column?.numeric ?? true) && Number.isFinite(Number(trimmed)) && String(Number(trimmed)) === trimmed;
   return isNumber ? Number(trimmed) : trimmed;
 }
 

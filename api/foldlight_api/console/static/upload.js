@@ -17,29 +17,42 @@ export async function uploadForm(send) {
   const spectraZone = zone("Spectra", "Drop files, a folder or a zip here, or click to choose.", true, takeSpectra);
   const sheetZone = zone("Sample sheet", "Optional, and best dropped first: labels by file name, sample or well.", false, takeSheet);
   const folder = chooser({ webkitdirectory: true, hidden: true, ariaLabel: "Folder" }, takeSpectra);
+  const name = options.node.querySelector("[aria-label=Name]");
   let spectra, sheet, wasRefused;
 
-  // A sheet and a name belong to one set of files. Only the mended form of a refused set keeps them.
+  // A sheet and a name belong to one set of files.
   function takeSpectra(source) {
-    const areOthers = spectra && !(wasRefused && source.label === spectra.label);
-    const offer = areOthers && sheet && offerOf(`${sheet.label} went with ${spectra.label}, so it is not used here.`, "Use it for these too", source, sheet);
-    if (areOthers) clear();
+    if (spectra && wasRefused && (sheet || name.value)) return ask(source);
+    const offer = spectra && sheet && offerOf(`${sheet.label} went with ${spectra.label}, so it is not used here.`, "Use it for these too", source, sheet);
+    if (spectra) clear();
     use(source, sheet, offer);
   }
 
-  // Once files are read, a new sheet may as well be the next files', so it waits.
+  // Many instruments give every export the same name, so a name cannot tell a mended file from the next one.
+  function ask(source) {
+    const kept = sheet ? `the sheet ${sheet.label}` : `the name ${name.value}`;
+    const question = hint(`Is ${source.label} the refused measurement, mended, or another one?`);
+    const mended = action(`Mended: use ${kept}`, () => use(source, sheet));
+    const another = action("Another: read it without", () => (clear(), use(source)));
+    fill(status, element("div", { role: "alert" }, question), bar(mended, another));
+  }
+
+  // Once files have been sent, a new sheet may as well be the next files', so it waits.
   function takeSheet(source) {
-    if (!spectra || wasRefused) return use(spectra, source);
+    if (!spectra) return use(spectra, source);
     const offer = offerOf(`${source.label} is kept for the next files.`, `Use it for ${spectra.label}`, spectra, source);
     clear();
     use(undefined, source, offer);
   }
 
-  const offerOf = (words, label, files, itsSheet) => bar(hint(words), small(label, () => use(files, itsSheet)));
+  function offerOf(words, label, files, itsSheet) {
+    const itsName = files === spectra && name.value;
+    return bar(hint(words), small(label, () => ((name.value ||= itsName || ""), use(files, itsSheet))));
+  }
 
   function clear() {
     sheet = undefined;
-    options.node.querySelector("[aria-label=Name]").value = "";
+    name.value = "";
   }
 
   function use(files, itsSheet, offer) {

@@ -3,7 +3,7 @@
 import { counted } from "./parts.js";
 import { element } from "./text.js";
 
-const CLUTTER = /(^|\/)(\.[^/]*|Thumbs\.db|desktop\.ini|__MACOSX)(\/|$)/i;
+const CLUTTER = /(^|\/)(\.[^/]*|Thumbs\.db|desktop\.ini|__MACOSX|foldlight-results)(\/|$)/i;
 
 // A browser will not read a chosen file again once it has changed.
 export class Changed extends Error {}
