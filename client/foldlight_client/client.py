@@ -1,5 +1,6 @@
 """The service's routes as methods."""
 
+import logging
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
@@ -25,12 +26,17 @@ from foldlight_client.shapes import (
 from foldlight_client.specs import changed, row_numbers, without_row_numbers
 from foldlight_client.transport import Progress, Transport
 
+_log = logging.getLogger("foldlight_client")
+
 
 class Client:
     """`url` and `key` default to FOLDLIGHT_URL and FOLDLIGHT_KEY, then to this machine's service.
 
     While the service is down or busy, a request is retried for `patience` seconds. Each request
     that makes something carries an idempotency key, so a retry never makes a second one.
+
+    `on_message` is told what a job is waiting for, such as the compiler after an install. By
+    default that is logged as a warning, which Python prints on standard error.
     """
 
     def __init__(
@@ -40,7 +46,9 @@ class Client:
         *,
         patience: float = 30,
         on_retry: Callable[[str], None] = lambda cause: None,
+        on_message: Callable[[str], None] = _log.warning,
     ) -> None:
+        self._on_message = on_message
         self._transport = Transport(url, key, patience, on_retry)
         self.url = self._transport.url
 
@@ -152,14 +160,10 @@ class Client:
             (dataset_id,) = origin["parents"]
         return True
 
-    def wait(
-        self,
-        job_id: str,
-        progress: Progress | None = None,
-        on_message: Callable[[str], None] | None = None,
-    ) -> Job:
+    def wait(self, job_id: str, progress: Progress | None = None) -> Job:
         """The job, once it has succeeded. Raises `JobError` if it ends in any other way."""
-        headers = {"Prefer": f"wait={1 if progress else 25}"}
+        # The service answers at once when the job ends, but not when only its message changes.
+        headers = {"Prefer": f"wait={1 if progress else 3}"}
         message = None
         while True:
             job: Job = self._transport.json("GET", _path("jobs", job_id), headers=headers)
@@ -169,8 +173,8 @@ class Client:
                 raise JobError(job)
             if progress:
                 progress(job["progress"])
-            if on_message and job["message"] and job["message"] != message:
-                on_message(message := job["message"])
+            if job["message"] and job["message"] != message:
+                self._on_message(message := job["message"])
 
     def job(self, job_id: str) -> Job:
         return cast(Job, self._transport.json("GET", _path("jobs", job_id)))
@@ -301,7 +305,7 @@ class Client:
             yield from page["items"]
             if not page["next_page_token"]:
                 return
-            params["page_token"] = page["next_page_token"]
+            params |= {"page_token": page["next_page_token"], "page_size": 1000}
 
 
 def _path(*parts: str) -> str:

@@ -6,22 +6,24 @@ import json
 import os
 import re
 from collections.abc import Container, Iterator, Mapping, Sequence
-from fnmatch import fnmatch
+from fnmatch import translate
 from pathlib import Path
 from typing import Any
 
 from foldlight_client.errors import FoldlightError
+from foldlight_client.local import RESULTS_FOLDER
 
 File = str | os.PathLike[str] | tuple[str, bytes]
 """A file or folder, or a name with its content."""
 
 _UNFINISHED = ["*.tmp", "*.part", "*.partial", "*.filepart", "*.crdownload"]
-_CLUTTER = [".*", "~*", "*~", "thumbs.db", "desktop.ini", *_UNFINISHED]
+_OF_SYSTEMS = [".*", "~*", "*~", "thumbs.db", "desktop.ini", "__macosx"]
+_CLUTTER = re.compile("|".join(map(translate, [*_OF_SYSTEMS, *_UNFINISHED, RESULTS_FOLDER])))
 
 
 def _is_clutter(name: str) -> bool:
-    """Hidden files, and those that systems and editors make for themselves."""
-    return any(fnmatch(name.lower(), pattern) for pattern in _CLUTTER)
+    """Hidden files, and those that systems, editors and the watcher make for themselves."""
+    return _CLUTTER.match(name.lower()) is not None
 
 
 def walk(folder: Path, leave_out: Container[Path] = ()) -> Iterator[Path]:
@@ -41,6 +43,10 @@ def sendable_name(name: str) -> str:
 
 def save(path: Path, content: bytes) -> None:
     """Whoever reads the file sees all of it or none of it."""
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        # A link, a pipe or /dev/stdout is written through, and not replaced.
+        path.write_bytes(content)
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.getpid()}.part")
     draft.write_bytes(content)

@@ -1,10 +1,11 @@
-"""Where a service on this machine keeps its data and its first key."""
+"""Where things lie on this machine: a service's data and first key, and a watcher's results."""
 
 import os
 from pathlib import Path
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 KEY_FILE = "admin.key"
+RESULTS_FOLDER = "foldlight-results"
 
 
 def default_data_dir() -> Path:

@@ -1,15 +1,21 @@
 import csv
+import io
 import json
+import sys
+from collections import Counter
 from dataclasses import fields
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from foldlight_client import Client
 from foldlight_client.commands.options import Reading, Spec
-from foldlight_client.commands.terminal import plain, print_predictions
+from foldlight_client.commands.terminal import plain, print_predictions, print_table, say
 from foldlight_client.errors import FoldlightError
+from foldlight_client.files import save
 from foldlight_client.predictions import flat_rows
+from foldlight_client.transport import Transport
 from foldlight_core.readers.base import ReadOptions
 from foldlight_core.simulate.cells import simulate_cells
 from tests.support.api import json_body
@@ -47,7 +53,7 @@ def test_names_stay_text_in_the_terminal_the_report_and_csv(api, tmp_path):
 
 @given(st.text() | st.just("\x1b[2J\x9b\r"))
 def test_no_text_can_drive_a_terminal(text):
-    assert not set(plain(text).plain) & set("\x1b\x9b\r\n\a\b")
+    assert not set(plain(text)) & set("\x1b\x9b\r\n\a\b")
 
 
 def test_a_model_is_trained_named_and_applied(api, tmp_path):
@@ -146,3 +152,46 @@ def test_a_target_keeps_its_column_whatever_its_name(capsys):
     print_predictions({"predictions": [prediction], "notes": []})
     shown = capsys.readouterr().out.split()
     assert {"1.500", "2.500", "3.500", "77.00", "s1"} <= set(shown)
+
+
+def test_whoever_waits_is_told_once_what_the_job_waits_for(api, plate, monkeypatch, caplog):
+    """The service's own test shows that it sets this message; here it is laid over its answers."""
+    asked, answer = Counter(), Transport.json
+
+    def compiling_at_first(transport, method, path, **content):
+        found = answer(transport, method, path, **content)
+        if "Prefer" in content.get("headers", {}):
+            asked[transport] += 1
+            if asked[transport] <= 2:
+                return found | {"status": "running", "message": "Compiling."}
+        return found
+
+    monkeypatch.setattr(Transport, "json", compiling_at_first)
+    watching = [
+        "watch",
+        plate.parent,
+        "--once",
+        "--settle=0",
+        "--interval=0.05",
+        "--run=preprocess",
+    ]
+    for arguments in (["run", "preprocess", plate], watching):
+        assert invoke(api, *arguments).stderr.count("Compiling.") == 1
+    with Client(api.url, api.key) as client:
+        client.run("preprocess", client.upload(plate)["id"])
+    assert caplog.messages == ["Compiling."]
+
+
+def test_a_table_lines_up_and_survives_a_narrow_code_page(monkeypatch, capsys):
+    rows = [{"sample": "試料", "tm": 61.25}, {"sample": "a", "tm": None}]
+    print_table(rows)
+    assert capsys.readouterr().out == "sample     tm\n-------------\n試料    61.25\na           –\n"
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252", newline="\n"))
+    say("ΔTm")
+    assert sys.stdout.buffer.getvalue() == b"\\u0394Tm\n"
+
+
+def test_saving_through_a_link_keeps_the_link(tmp_path):
+    (tmp_path / "latest.csv").symlink_to(tmp_path / "march.csv")
+    save(tmp_path / "latest.csv", b"tm")
+    assert (tmp_path / "march.csv").read_bytes() == b"tm"

@@ -150,3 +150,13 @@ def test_text_stays_text_in_saved_predictions():
     prediction = {"sample": "=A1", "values": {"+y": -1.5}, "outside": ["@far", "odd"]}
     header, row = predictions_csv([prediction]).decode().splitlines()
     assert (header, row) == ("sample,'+y,'+y_low,'+y_high,outside", "'=A1,-1.5,,,'@far; odd")
+
+
+def test_joining_by_tag_never_takes_labels_that_were_corrected(lab, tmp_path):
+    (tmp_path / "lot.csv").write_bytes(LOT)
+    old = run(lab, "upload", tmp_path / "lot.csv", "--tag", "march")
+    new = run(lab, "derive", old, "--set", "class=mended")
+    assert f"{new} lacks the tag" in invoke(lab, "derive", "--from-tag", "march").stderr
+    run(lab, "edit", new, "--tag", "march")
+    joined = run(lab, "derive", "--from-tag", "march")
+    assert lab.spectra(joined)["meta"]["class"] == ["mended"] * 2

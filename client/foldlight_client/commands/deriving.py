@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -87,7 +88,7 @@ def derive(
     request |= {key: value for key, value in labels.items() if value is not None}
     with connection.open() as client:
         named = [*request.pop("from", []), *(parents or [])]
-        tagged = _tagged(client, from_tag) if from_tag else []
+        tagged = _tagged(client, from_tag, named) if from_tag else []
         if not (ids := named + [each for each in tagged if each not in named]):
             raise FoldlightError("Name the datasets to derive from, or give --from-tag.")
         _print(client.derive(*ids, sheet=sheet, **request), as_json)
@@ -106,21 +107,36 @@ def reread(
         _print(client.reread(dataset, reason=reason, tags=tag, **reading.arguments()), as_json)
 
 
-def _tagged(client: "Client", tag: str) -> list[str]:
+def _tagged(client: "Client", tag: str, named: list[str]) -> list[str]:
+    """Oldest first. A correction that has the tag takes the place of what it corrects."""
     from foldlight_client.commands import terminal
 
-    found = [each for each in client.datasets(tags=[tag]) if SUPERSEDED not in each["tags"]]
+    tagged = client.datasets(tags=[tag])
+    found = {each["id"]: each for each in tagged if SUPERSEDED not in each["tags"]}
     if not found:
         raise FoldlightError(f"No dataset has the tag {tag!r}.")
-    ids = {each["id"] for each in found}
-    for dataset in found:
-        if both := ids.intersection(dataset["children"]):
+    fetch = cache(client.dataset)
+    kept = []
+    for ref, dataset in reversed(found.items()):
+        # A join may correct its parts too, but it cannot stand in for one of them.
+        corrections = [each for each in dataset["corrected_by"] if fetch(each)["parents"] == [ref]]
+        children = [each for each in dataset["children"] if each in found]
+        if len(children) == 1 and children[0] in corrections:
+            terminal.tell(f"Left out {ref}, which {children[0]} corrects.")
+            continue
+        if children:
             raise FoldlightError(
-                f"Both {dataset['id']} and {min(both)}, which was made from it, have the tag "
-                f"{tag!r}, so spectra would count twice. Take it off one with `edit --untag`."
+                f"Both {ref} and {children[0]}, which was made from it, have the tag {tag!r}, so "
+                "spectra would count twice. Take it off one with `edit --untag`."
+            )
+        if corrections and ref not in named:
+            raise FoldlightError(
+                f"{ref} has been corrected, but its correction {corrections[-1]} lacks the tag "
+                f"{tag!r}. Give it the tag with `edit --tag`, or name {ref} to join it as it is."
             )
         terminal.warn_if_corrected(dataset)
-    return [each["id"] for each in reversed(found)]
+        kept.append(ref)
+    return kept
 
 
 def _cell(text: str) -> Any:

@@ -130,14 +130,12 @@ def analyses(connection: Connection, as_json: AsJson = False) -> None:
     if as_json:
         terminal.print_json(catalogue)
         return
-    rows = [
+    terminal.print_definitions(
         {
-            "analysis": each["name"],
-            "purpose": " ".join(each["description"].split("\n\n")[0].split()),
+            each["name"]: " ".join(each["description"].split("\n\n")[0].split())
+            for each in catalogue["analyses"]
         }
-        for each in catalogue["analyses"]
-    ]
-    terminal.print_table(rows, wrap=True)
+    )
 
 
 def _pick(item: Row, *names: str) -> Row:

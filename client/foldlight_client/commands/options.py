@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -41,6 +42,8 @@ class Connection:
     ] = 30
 
     def open(self) -> "Client":
+        # httpx would load its own command, with Click and Pygments: a third of our start-up.
+        sys.modules.setdefault("httpx._main", cast(Any, None))
         from foldlight_client.client import Client
         from foldlight_client.commands.terminal import tell
 
@@ -49,6 +52,7 @@ class Connection:
             self.key,
             patience=self.patience,
             on_retry=lambda cause: tell(f"{cause} Retrying.", style="yellow"),
+            on_message=tell,
         )
 
 

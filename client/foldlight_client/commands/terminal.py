@@ -2,15 +2,14 @@
 
 import json
 import re
+import shutil
+import sys
+import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
 
-from rich import box
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len, set_cell_size
 
 from foldlight_client.predictions import flat_rows
 from foldlight_client.shapes import Dataset, Predictions, Result
@@ -20,20 +19,34 @@ _MAIN_TABLES = 3
 _LONGEST_LIST = 12
 _SHORTEST_PROSE = 15
 _UNLIMITED_WIDTH = 10_000
+_GAP = "  "
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def plain(text: str, style: str = "") -> Text:
-    """Users' text stays text: it carries neither Rich's markup nor a terminal's escape codes."""
-    return Text(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], text), style=style)
+def plain(text: str) -> str:
+    """Users' text stays text: it carries none of a terminal's escape codes."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(text: str, style: str = "") -> None:
-    Console().print(plain(text, style), soft_wrap=True)
+    _write(sys.stdout, plain(text), style)
 
 
 def tell(text: str, style: str = "") -> None:
-    Console(stderr=True).print(plain(text, style), soft_wrap=True)
+    _write(sys.stderr, plain(text), style)
+
+
+def _write(stream: TextIO, text: str, style: str = "") -> None:
+    # On Windows, output that goes to a file has a code page without Δ or ⁻¹.
+    encoding = stream.encoding or "utf-8"
+    text = text.encode(encoding, "backslashreplace").decode(encoding)
+    if style and stream.isatty():
+        from rich.console import Console
+        from rich.text import Text
+
+        Console(file=stream).print(Text(text, style), soft_wrap=True)
+    else:
+        print(text, file=stream, flush=True)
 
 
 def print_json(value: object) -> None:
@@ -42,11 +55,14 @@ def print_json(value: object) -> None:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
-    console = Console(stderr=True)
+    if not sys.stderr.isatty():
+        yield lambda fraction: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
     columns = (label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=1)
         yield lambda fraction: bar.update(task, completed=fraction)
 
@@ -68,39 +84,51 @@ def cell(value: Any) -> str:
     return str(value)
 
 
-def print_table(
-    rows: Sequence[Mapping[str, Any]], wrap: bool = False, prose: str | None = None
-) -> None:
+def print_table(rows: Sequence[Mapping[str, Any]], prose: str | None = None) -> None:
     """A value is never cut short: the last columns are left out where a terminal is too narrow.
 
-    Only the column that holds `prose` is cut to fit.
+    Only the column that holds `prose` is cut to fit. Rich's tables take seconds for a thousand
+    rows, so the cells are padded here.
     """
     if not rows:
         tell("Nothing to list.", style="dim")
         return
-    console = Console()
-    if not console.is_terminal:
-        console = Console(width=_UNLIMITED_WIDTH)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    room = console.width
+    room = _width()
     names = list(dict.fromkeys(name for row in rows for name in row))
-    columns: list[list[Text]] = []
+    columns: list[list[str]] = []
     for name in names:
-        texts = [plain(cell(row.get(name))) for row in rows]
+        texts = [plain(name), *(plain(cell(row.get(name))) for row in rows)]
         if name == prose and room > _SHORTEST_PROSE:
-            for text in texts:
-                text.truncate(room - 2, overflow="ellipsis")
-        room -= max(text.cell_len for text in [plain(name), *texts]) + 2
-        if room < 0 and columns and not wrap:
+            texts = [_cut(text, room) for text in texts]
+        widths = list(map(cell_len, texts))
+        widest = max(widths)
+        if widest > room and columns:
             break
+        room -= widest + len(_GAP)
         numeric = any(type(row.get(name)) in (int, float) for row in rows)
-        table.add_column(plain(name), justify="right" if numeric else "left", overflow="fold")
-        columns.append(texts)
-    for texts_of_row in zip(*columns, strict=True):
-        table.add_row(*texts_of_row)
-    console.print(table)
+        gaps = (" " * (widest - width) for width in widths)
+        columns.append([b + a if numeric else a + b for a, b in zip(texts, gaps, strict=True)])
+    header, *lines = (_GAP.join(texts) for texts in zip(*columns, strict=True))
+    _write(sys.stdout, header.rstrip(), style="bold")
+    _write(sys.stdout, "\n".join(["-" * cell_len(header), *map(str.rstrip, lines)]))
     if hidden := names[len(columns) :]:
         tell(f"No room for {', '.join(hidden)}; --json has every column.", style="dim")
+
+
+def print_definitions(definitions: Mapping[str, str]) -> None:
+    indent = max(map(len, definitions)) + len(_GAP)
+    for name, text in definitions.items():
+        line = name.ljust(indent) + text
+        for part in textwrap.wrap(line, max(_width(), 2 * indent), subsequent_indent=" " * indent):
+            say(part)
+
+
+def _width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED_WIDTH
+
+
+def _cut(text: str, width: int) -> str:
+    return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
 def print_notes(notes: Sequence[str]) -> None:
@@ -160,3 +188,7 @@ def print_result(result: Result) -> None:
 def print_predictions(answer: Predictions) -> None:
     print_table(flat_rows(answer["predictions"], leave_out=("probabilities", "meta", "curve")))
     print_notes(answer["notes"])
+    rows = answer["predictions"]
+    if outside := sum(not row["in_domain"] for row in rows):
+        count = f"{outside:,} of {len(rows):,}"
+        tell(f"Outside the model's domain, and not to be trusted: {count}.", style="yellow")

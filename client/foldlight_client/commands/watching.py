@@ -10,11 +10,10 @@ from typer import Argument, Exit, Option
 from foldlight_client.commands.options import Connection, Reading, Spec, Tags
 from foldlight_client.commands.wiring import ExitCode
 from foldlight_client.errors import FoldlightError
+from foldlight_client.local import RESULTS_FOLDER
 
 if TYPE_CHECKING:
     from foldlight_client.watch.journal import Entry
-
-RESULTS_FOLDER = "foldlight-results"
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def watch(
     )
     if reports and not recipe.spec:
         raise FoldlightError("--reports needs a job: add --run, --spec or --model.")
-    own_files = [results, directory / RESULTS_FOLDER, reading.sheet, spec.spec]
+    own_files = [results, reading.sheet, spec.spec]
     folder = Folder(
         directory,
         settle=polling.settle,

@@ -196,12 +196,11 @@ def _deliver(client: "Client", job_id: str, outputs: Outputs) -> None:
     from foldlight_client.files import save
 
     with terminal.progress_bar("Running") as progress:
-        client.wait(job_id, progress, terminal.tell)
+        client.wait(job_id, progress)
     answer = client.result(job_id)
     # Saved before anything is printed, since a reader such as `head` may end the command.
     if outputs.report:
-        outputs.report.parent.mkdir(parents=True, exist_ok=True)
-        outputs.report.write_bytes(client.report(job_id))
+        save(outputs.report, client.report(job_id))
     if outputs.excel:
         save(outputs.excel, client.workbook(job_id))
     if outputs.tables:
