@@ -9,6 +9,7 @@ from foldlight_core.base.arrays import Floats, Ints
 from foldlight_core.data.splits import Split
 from foldlight_core.numerics.latent.pca import scatter
 from foldlight_core.numerics.predictors.kernel import squared_distances
+from foldlight_core.numerics.tree_growing import SortedInputs
 
 _MOST_SHARED_DISTANCES = 4000
 """Rows, whose distances then take 128 MB."""
@@ -17,8 +18,8 @@ _MOST_SHARED_DISTANCES = 4000
 class Matrix:
     """What is cached here is computed from all rows, yet leaks nothing.
 
-    It is only ever a change of origin or of basis, which no result depends on, a distance between
-    two rows, or a total from which each split takes its test rows away again.
+    It is only ever a change of origin or of basis, which no result depends on, a distance or an
+    order between two rows, or a total from which each split takes its test rows away again.
     """
 
     def __init__(self, values: Floats, *, shared: bool = False) -> None:
@@ -43,6 +44,10 @@ class Matrix:
         if not self.shared or len(self.values) > _MOST_SHARED_DISTANCES:
             return None
         return squared_distances(self.values)
+
+    @cached_property
+    def sorted(self) -> SortedInputs:
+        return SortedInputs(self.values)
 
     @cached_property
     def compact(self) -> "Matrix":
