@@ -6,6 +6,7 @@ leaves the length scales and the ratio of noise to signal, which the targets sha
 Rasmussen and Williams, Gaussian Processes for Machine Learning (MIT Press, 2006), chapters 2 and 5.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,6 +63,7 @@ def fit_gaussian_process(
     length_for_each: bool,
     repeats: Ints | None = None,
     most_rows: int | None = None,
+    distances: Callable[[Ints], Floats] | None = None,
     seed: int = 0,
 ) -> GaussianProcess:
     """`inputs` is (rows, inputs) and `targets` is (rows, targets).
@@ -69,7 +71,8 @@ def fit_gaussian_process(
     `length_for_each` gives each input its own length scale (automatic relevance determination).
     Rows that share a number in `repeats` measure one sample, and count as one observation between
     them. Taken as independent, they would look free of noise, and the process would learn each
-    sample by heart. `most_rows` thins them evenly.
+    sample by heart. `most_rows` thins them evenly. With one length scale, `distances` may give the
+    squared distances among some of the rows, as a new array, where those are known already.
     """
     repeats = np.arange(len(inputs)) if repeats is None else repeats
     order, turn = _one_from_each_in_turn(repeats, np.random.default_rng(seed))
@@ -86,8 +89,12 @@ def fit_gaussian_process(
     kept = np.sort(order[:most_rows])
     _, sample, counts = np.unique(repeats[kept], return_inverse=True, return_counts=True)
     points = inputs[kept]
-    kernel = squared_distances(points / lengths)
-    kernel *= -0.5
+    gamma = 0.5 if length_for_each else 0.5 / lengths[0] ** 2
+    if length_for_each:
+        kernel = squared_distances(points / lengths)
+    else:
+        kernel = distances(kept) if distances else squared_distances(points)
+    kernel *= -gamma
     noises = noise * counts[sample].astype(np.float64)
     factor = _cholesky(np.exp(kernel, out=kernel), noises)
     weights, mean = _solve(factor, targets[kept])
@@ -95,7 +102,7 @@ def fit_gaussian_process(
         points=points,
         coefficients=weights,
         intercept=mean,
-        gamma=0.5 if length_for_each else 0.5 / lengths[0] ** 2,
+        gamma=gamma,
         length_scales=lengths if length_for_each else None,
     )
     return GaussianProcess(predictor, noise, kept, factor)

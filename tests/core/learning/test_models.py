@@ -103,13 +103,23 @@ def test_a_machine_can_train_on_a_few_replicates_of_each_sample():
     ("kind", "params", "peer"),
     [
         ("knn", {"k": 3}, neighbors.KNeighborsClassifier(3)),
-        ("tree", {}, tree.DecisionTreeClassifier(random_state=0)),
-        ("random_forest", {"trees": 9}, ensemble.RandomForestClassifier(9, random_state=0)),
+        ("tree", {"min_leaf": 12}, tree.DecisionTreeClassifier(min_samples_leaf=12)),
     ],
 )
 def test_class_shares_equal_scikit_learn(kind, params, peer):
     expected = peer.fit(X, CLASSES.classes).predict_proba(X_NEW)
     assert_equal(outputs(kind, CLASSES, **params), expected)
+
+
+def test_a_forest_differs_from_scikit_learns_no_more_than_two_of_those_differ():
+    first, second = (
+        ensemble.RandomForestClassifier(300, random_state=seed)
+        .fit(X, CLASSES.classes)
+        .predict_proba(X_NEW)
+        for seed in (0, 1)
+    )
+    found = outputs("random_forest", CLASSES, trees=300)
+    assert np.abs(found - first).mean() < 1.3 * np.abs(second - first).mean()
 
 
 def test_adaboost_equals_scikit_learn():
@@ -235,13 +245,14 @@ def test_every_model_learns_and_survives_storage(kind, task):
 
 def test_each_item_gets_the_kernel_of_its_own_gamma():
     gammas, squares = [3.0, 1e-9, 0.01, 2000.0, 0.3, 0.01, 900.0], cdist(X, X, "sqeuclidean")
-    kernels = with_kernels(X, gammas, gammas, lambda _, gamma, kernel: kernel.copy())
+    kernels = with_kernels(X, gammas, gammas, lambda _, kernel: kernel.copy())
     for gamma, kernel in zip(gammas, kernels, strict=True):
         np.testing.assert_allclose(kernel, np.exp(-gamma * squares), atol=1e-12)
 
 
 @pytest.mark.parametrize(
-    "kind", ["knn", "lda", "svc", "kernel_lda", "random_forest", "svr", "kernel_ridge"]
+    "kind",
+    ["knn", "lda", "svc", "kernel_lda", "random_forest", "adaboost", "svr", "kernel_ridge", "gp"],
 )
 @pytest.mark.parametrize("flaw", ["none", "spike", "offset", "constant"])
 def test_work_shared_between_fits_changes_no_answer(kind, flaw):

@@ -173,7 +173,9 @@ class Question:
                 "while it was tested, and all its held-out spectra count as wrong."
             )
         if targets.classes is not None:
-            written = sorted(set(map(label_text, outline.column(self.columns[0]))), key=str)
+            written = sorted(
+                set(map(label_text, outline.column(self.columns[0]).unique())), key=str
+            )
             if others := [label for label in written if label not in targets.names]:
                 yield f"Labels that differ only in capitals are one class: {listing(others)}."
         # Where no rows are grouped, a column like those below was refused already.

@@ -1,17 +1,14 @@
 """Penalised least squares on a kernel, for quantities and for classes."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
-import numpy as np
 from pydantic import Field
 
 from foldlight_core.base.arrays import Floats
 from foldlight_core.data.targets import Targets
 from foldlight_core.learning.models.lda import Lda
-from foldlight_core.learning.models.rbf import Gamma, Known, RbfModel, gamma_values, with_kernels
-from foldlight_core.numerics.predictors.combined import AnyPredictor
-from foldlight_core.numerics.predictors.kernel import KernelPredictor
+from foldlight_core.learning.models.rbf import Gamma, RbfModel
+from foldlight_core.numerics.predictors.linear import LinearPredictor
 
 
 class KernelLeastSquares(RbfModel):
@@ -27,31 +24,14 @@ class KernelLeastSquares(RbfModel):
     def open_grid(self) -> dict[str, list[Any]]:
         return {} if self.alpha else {"alpha": [1, 0.1, 0.01, 1e-3, 1e-4, 1e-5]}
 
-    @classmethod
-    def fit_many(
-        cls, models: Sequence[Self], x: Floats, targets: Targets, distances: Known | None = None
-    ) -> list[AnyPredictor]:
+    def _dual(self, kernel: Floats, targets: Targets) -> LinearPredictor:
         from scipy.linalg import cho_factor, cho_solve
 
-        level, points = targets.values.mean(axis=0), np.array(x)
-
-        def fit(model: Self, gamma: float, kernel: Floats) -> AnyPredictor:
-            penalised = kernel.copy()
-            penalised.flat[:: len(x) + 1] += model.alpha or 0.01
-            factor = cho_factor(penalised.T, overwrite_a=True, check_finite=False)
-            solved = cho_solve(factor, targets.values - level, check_finite=False)
-            coefficients, intercept = model._outputs(solved, level, kernel, targets)
-            return KernelPredictor(
-                points=points, coefficients=coefficients, intercept=intercept, gamma=gamma
-            )
-
-        gammas = gamma_values([model.gamma for model in models], x)
-        return with_kernels(x, gammas, models, fit, distances)
-
-    def _outputs(
-        self, coefficients: Floats, level: Floats, kernel: Floats, targets: Targets
-    ) -> tuple[Floats, Floats]:
-        return coefficients, level
+        level, penalised = targets.values.mean(axis=0), kernel.copy()
+        penalised.flat[:: len(kernel) + 1] += self.alpha or 0.01
+        factor = cho_factor(penalised.T, lower=True, overwrite_a=True, check_finite=False)
+        weights = cho_solve(factor, targets.values - level, check_finite=False)
+        return LinearPredictor(weights=weights, intercept=level)
 
 
 class KernelRidge(KernelLeastSquares):
@@ -67,9 +47,8 @@ class KernelLda(KernelLeastSquares):
     kind: Literal["kernel_lda"] = "kernel_lda"
     tasks = ("classes",)
 
-    def _outputs(
-        self, coefficients: Floats, level: Floats, kernel: Floats, targets: Targets
-    ) -> tuple[Floats, Floats]:
+    def _dual(self, kernel: Floats, targets: Targets) -> LinearPredictor:
         # The indicators sum to 1, so the last one's fit adds nothing.
-        rule = Lda().fit(kernel @ coefficients[:, :-1], targets)
-        return coefficients[:, :-1] @ rule.weights, rule.intercept
+        weights = super()._dual(kernel, targets).weights[:, :-1]
+        rule = Lda().fit(kernel @ weights, targets)
+        return LinearPredictor(weights=weights @ rule.weights, intercept=rule.intercept)

@@ -7,14 +7,16 @@ from typing import Annotated, Literal, Self, TypeVar
 import numpy as np
 from pydantic import Field
 
-from foldlight_core.base.arrays import Floats
+from foldlight_core.base.arrays import Floats, Ints
 from foldlight_core.base.threads import row_blocks
 from foldlight_core.data.splits import Split
 from foldlight_core.data.targets import Targets
 from foldlight_core.learning.models.base import Model
 from foldlight_core.numerics.latent.matrix import Matrix
+from foldlight_core.numerics.predictors.base import in_blocks
 from foldlight_core.numerics.predictors.combined import AnyPredictor
-from foldlight_core.numerics.predictors.kernel import Distances
+from foldlight_core.numerics.predictors.kernel import Distances, KernelPredictor
+from foldlight_core.numerics.predictors.linear import LinearPredictor
 
 Gamma = Annotated[float, Field(gt=0)] | Literal["scale", "spread"]
 
@@ -32,11 +34,14 @@ class RbfModel(Model):
 
     holds_kernel = True
 
-    @classmethod
+    gamma: Gamma
+
     @abstractmethod
-    def fit_many(
-        cls, models: Sequence[Self], x: Floats, targets: Targets, distances: Known | None = None
-    ) -> list[AnyPredictor]: ...
+    def _dual(self, kernel: Floats, targets: Targets) -> LinearPredictor:
+        """The outputs as a linear function of a spectrum's kernel with each training row."""
+
+    def _finished(self, predictor: AnyPredictor, targets: Targets) -> AnyPredictor:
+        return predictor
 
     @property
     def _needs_all_distances(self) -> bool:
@@ -45,25 +50,76 @@ class RbfModel(Model):
     def fit(self, x: Floats, targets: Targets) -> AnyPredictor:
         return self.fit_many([self], x, targets)[0]
 
+    @classmethod
+    def fit_many(cls, models: Sequence[Self], x: Floats, targets: Targets) -> list[AnyPredictor]:
+        gammas = gamma_values([model.gamma for model in models], x)
+        duals = with_kernels(x, gammas, models, lambda model, kernel: model._dual(kernel, targets))
+        return [
+            model._finished(on_points(x, dual, gamma), targets)
+            for model, dual, gamma in zip(models, duals, gammas, strict=True)
+        ]
+
     def share(self, matrix: Matrix) -> object:
         return matrix.distances if self._needs_all_distances else None
 
     def served(self, matrix: Matrix, targets: Targets) -> tuple[AnyPredictor, Floats]:
         if not self._needs_all_distances or (distances := matrix.distances) is None:
             return super().served(matrix, targets)
-        (predictor,) = self.fit_many([self], matrix.values, targets, lambda rows: distances[rows])
-        return predictor, predictor.predict(matrix.values)
+        x, rows = matrix.values, np.arange(len(distances))
+        (gamma,) = gamma_values([self.gamma], x)
+        (dual,) = with_kernels(
+            x,
+            [gamma],
+            [self],
+            lambda model, kernel: model._dual(kernel, targets),
+            lambda block: distances[block],
+        )
+        predictor = self._finished(on_points(x, dual, gamma), targets)
+        return predictor, self._outputs(dual, gamma, targets, distances, rows)
 
     @classmethod
     def tested(cls, models: Sequence[Self], matrix: Matrix, known: Targets, split: Split) -> Floats:
         whole = all(model._needs_all_distances for model in models)
         if not whole or (distances := matrix.distances) is None:
             return super().tested(models, matrix, known, split)
-        x, train = matrix.values, split.train
-        fits = cls.fit_many(
-            models, x[train], known, lambda rows: distances[train[rows]].take(train, axis=1)
+        x, train = matrix.values[split.train], split.train
+        gammas = gamma_values([model.gamma for model in models], x)
+        duals = with_kernels(
+            x,
+            gammas,
+            models,
+            lambda model, kernel: model._dual(kernel, known),
+            lambda rows: distances[train[rows]].take(train, axis=1),
         )
-        return np.array([each.predict(x[split.test]) for each in fits])
+        new = distances[split.test]
+        return np.array(
+            [
+                model._outputs(dual, gamma, known, new, train)
+                for model, dual, gamma in zip(models, duals, gammas, strict=True)
+            ]
+        )
+
+    def _outputs(
+        self, dual: LinearPredictor, gamma: float, targets: Targets, distances: Floats, train: Ints
+    ) -> Floats:
+        """For the rows of `distances`, whose columns `train` are the training rows."""
+        used = dual.weights.any(axis=1)
+        sparse = LinearPredictor(weights=dual.weights[used], intercept=dual.intercept)
+        predictor, columns = self._finished(sparse, targets), train[used]
+        return in_blocks(
+            lambda rows: predictor.predict(np.exp(-gamma * rows.take(columns, axis=1))),
+            distances,
+            len(columns),
+        )
+
+
+def on_points(x: Floats, dual: LinearPredictor, gamma: float) -> KernelPredictor:
+    """Keeps only the training rows that have a weight."""
+    used = dual.weights.any(axis=1)
+    points = np.ascontiguousarray(x) if used.all() else x[used]
+    return KernelPredictor(
+        points=points, coefficients=dual.weights[used], intercept=dual.intercept, gamma=gamma
+    )
 
 
 def gamma_values(gammas: Sequence[Gamma], x: Floats) -> list[float]:
@@ -85,10 +141,10 @@ def with_kernels(
     x: Floats,
     gammas: Sequence[float],
     items: Sequence[_Item],
-    work: Callable[[_Item, float, Floats], _Answer],
+    work: Callable[[_Item, Floats], _Answer],
     known: Known | None = None,
 ) -> list[_Answer]:
-    """`work(item, gamma, kernel)` for each item. Items with one gamma share one kernel matrix."""
+    """`work(item, kernel)` for each item. Items with one gamma share one kernel matrix."""
     squared = known or _squared_distances(x)
     kernel, answers = np.empty((len(x), len(x))), {}
     for gamma in set(gammas):
@@ -96,7 +152,7 @@ def with_kernels(
             np.exp(np.multiply(squared(rows), -gamma, out=kernel[rows]), out=kernel[rows])
         np.fill_diagonal(kernel, 1)
         for index in np.flatnonzero(np.equal(gammas, gamma)).tolist():
-            answers[index] = work(items[index], gamma, kernel)
+            answers[index] = work(items[index], kernel)
     return [answers[index] for index in range(len(items))]
 
 

@@ -10,9 +10,8 @@ from pydantic import Field
 
 from foldlight_core.base.arrays import Floats, Ints
 from foldlight_core.data.targets import Targets
-from foldlight_core.learning.models.rbf import Gamma, Known, RbfModel, gamma_values, with_kernels
+from foldlight_core.learning.models.rbf import Gamma, RbfModel, gamma_values, on_points
 from foldlight_core.numerics.predictors.combined import AnyPredictor, VotingPredictor
-from foldlight_core.numerics.predictors.kernel import KernelPredictor
 from foldlight_core.numerics.predictors.linear import LinearPredictor
 
 _MOST_PRECOMPUTED = 8000
@@ -23,6 +22,7 @@ class SupportVectors(RbfModel):
     most_rows = 50_000
 
     kernel: Literal["rbf", "linear"] = "rbf"
+    """A radial basis function, or the plain product of two spectra."""
     gamma: Gamma = "scale"
     """The kernel is exp(−gamma · distance²). `scale` is 1 / (inputs × the variance of all values);
     `spread` is 1 / the mean squared distance between spectra."""
@@ -31,52 +31,51 @@ class SupportVectors(RbfModel):
     """Train on at most this many random replicates of each sample. All are still tested."""
 
     @abstractmethod
-    def _solve(self, inputs: Floats, targets: Targets, **kernel: Any) -> tuple[Floats, Floats]:
-        """(rows, outputs) coefficients, and the intercepts."""
-
-    def _finished(self, margins: AnyPredictor, targets: Targets) -> AnyPredictor:
-        return margins
+    def _solve(self, inputs: Floats, targets: Targets, **kernel: Any) -> LinearPredictor:
+        """libsvm's answer, with a weight for each training row and output."""
 
     @property
     def _needs_all_distances(self) -> bool:
         return self.kernel == "rbf" and not self.replicates
 
     @classmethod
-    def fit_many(
-        cls, models: Sequence[Self], x: Floats, targets: Targets, distances: Known | None = None
-    ) -> list[AnyPredictor]:
-        if len({model.replicates for model in models}) > 1:
+    def fit_many(cls, models: Sequence[Self], x: Floats, targets: Targets) -> list[AnyPredictor]:
+        if len({(model.replicates, model.kernel) for model in models}) > 1:
             return [model.fit(x, targets) for model in models]
         if most := models[0].replicates:
             rows = _few_of_each(targets.replicates(), most, targets.seed)
             x, targets = x[rows], targets.take(rows)
+        if models[0].kernel == "linear":
+            margins: Sequence[AnyPredictor] = cls._linear(models, x, targets)
+        elif len(x) <= _MOST_PRECOMPUTED:
+            return super().fit_many(models, x, targets)
+        else:
+            gammas = gamma_values([model.gamma for model in models], x)
+            margins = [
+                on_points(x, model._solved(x, targets, kernel="rbf", gamma=gamma), gamma)
+                for model, gamma in zip(models, gammas, strict=True)
+            ]
+        return [model._finished(each, targets) for model, each in zip(models, margins, strict=True)]
 
-        def fit(model: Self, gamma: float, kernel: Floats | None = None) -> AnyPredictor:
-            return model._finished(model._margins(x, targets, gamma, kernel), targets)
+    @classmethod
+    def _linear(cls, models: Sequence[Self], x: Floats, targets: Targets) -> list[LinearPredictor]:
+        mean = x.mean(axis=0)
+        centred = x - mean
+        if len(x) <= _MOST_PRECOMPUTED:
+            products = centred @ centred.T
+            duals = [model._dual(products, targets) for model in models]
+        else:
+            duals = [model._solved(centred, targets, kernel="linear") for model in models]
+        weights = [centred.T @ dual.weights for dual in duals]
+        return [
+            LinearPredictor(weights=own, intercept=dual.intercept - mean @ own)
+            for dual, own in zip(duals, weights, strict=True)
+        ]
 
-        gammas = gamma_values([model.gamma for model in models], x)
-        if len(x) > _MOST_PRECOMPUTED or all(model.kernel == "linear" for model in models):
-            return list(map(fit, models, gammas))
-        return with_kernels(x, gammas, models, fit, distances)
+    def _dual(self, kernel: Floats, targets: Targets) -> LinearPredictor:
+        return self._solved(kernel, targets, kernel="precomputed", gamma=1.0)
 
-    def _margins(
-        self, x: Floats, targets: Targets, gamma: float, kernel: Floats | None
-    ) -> AnyPredictor:
-        if self.kernel == "linear":
-            centred = x - x.mean(axis=0)
-            kernel = centred @ centred.T if len(x) <= _MOST_PRECOMPUTED else None
-            coefficients, intercept = self._solved(centred, targets, gamma, kernel)
-            weights = centred.T @ coefficients
-            return LinearPredictor(weights=weights, intercept=intercept - x.mean(axis=0) @ weights)
-        coefficients, intercept = self._solved(x, targets, gamma, kernel)
-        used = coefficients.any(axis=1)
-        return KernelPredictor(
-            points=x[used], coefficients=coefficients[used], intercept=intercept, gamma=gamma
-        )
-
-    def _solved(
-        self, x: Floats, targets: Targets, gamma: float, kernel: Floats | None
-    ) -> tuple[Floats, Floats]:
+    def _solved(self, inputs: Floats, targets: Targets, **kernel: Any) -> LinearPredictor:
         from sklearn import config_context
         from sklearn.exceptions import ConvergenceWarning
 
@@ -84,9 +83,7 @@ class SupportVectors(RbfModel):
         warnings.filterwarnings("ignore", "Solver terminated early", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            if kernel is None:
-                return self._solve(x, targets, kernel=self.kernel, gamma=gamma)
-            return self._solve(kernel, targets, kernel="precomputed", gamma=gamma)
+            return self._solve(inputs, targets, **kernel)
 
 
 def _few_of_each(samples: Ints, most: int, seed: int) -> Ints:
@@ -105,7 +102,7 @@ class Svc(SupportVectors):
     c: float = Field(1.0, gt=0, le=1e6)
     """The cost of a spectrum on the wrong side of the margin."""
 
-    def _solve(self, inputs: Floats, targets: Targets, **kernel: Any) -> tuple[Floats, Floats]:
+    def _solve(self, inputs: Floats, targets: Targets, **kernel: Any) -> LinearPredictor:
         from sklearn.svm import SVC
 
         machine = SVC(C=self.c, max_iter=_MOST_ITERATIONS, random_state=0, **kernel)
@@ -120,10 +117,10 @@ class Svc(SupportVectors):
                 coefficients[machine.support_[members], pair] = machine.dual_coef_[other, members]
         # For two classes alone, scikit-learn turns the sign to favour the second.
         sign = -1 if len(pairs) == 1 else 1
-        return sign * coefficients, sign * machine.intercept_
+        return LinearPredictor(weights=sign * coefficients, intercept=sign * machine.intercept_)
 
-    def _finished(self, margins: AnyPredictor, targets: Targets) -> AnyPredictor:
-        return VotingPredictor(margins=margins, n_classes=targets.n_outputs)
+    def _finished(self, predictor: AnyPredictor, targets: Targets) -> AnyPredictor:
+        return VotingPredictor(margins=predictor, n_classes=targets.n_outputs)
 
 
 class Svr(SupportVectors):
@@ -137,7 +134,7 @@ class Svr(SupportVectors):
     epsilon: float | None = Field(None, ge=0)
     """Errors below this cost nothing. By default, a tenth of the target's standard deviation."""
 
-    def _solve(self, inputs: Floats, targets: Targets, **kernel: Any) -> tuple[Floats, Floats]:
+    def _solve(self, inputs: Floats, targets: Targets, **kernel: Any) -> LinearPredictor:
         from sklearn.svm import SVR
 
         coefficients, intercept = np.zeros(targets.values.shape), np.zeros(targets.n_outputs)
@@ -153,4 +150,4 @@ class Svr(SupportVectors):
             ).fit(inputs, target)
             coefficients[machine.support_, index] = machine.dual_coef_[0]
             intercept[index] = machine.intercept_[0]
-        return coefficients, intercept
+        return LinearPredictor(weights=coefficients, intercept=intercept)
