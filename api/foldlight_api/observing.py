@@ -16,6 +16,7 @@ _log = logging.getLogger(__name__)
 _SECONDS = Histogram(
     "foldlight_request_seconds", "Time to answer a request.", ["method", "route", "status"]
 )
+_METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
 _REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 
 
@@ -58,7 +59,7 @@ class Observing:
 def _note(scope: Scope, status: int, seconds: float) -> None:
     # The route's pattern, not the path, which is the user's text and might hold anything.
     route = getattr(scope.get("route"), "path", "other")
-    method = scope["method"] if scope["method"] in {"GET", "POST", "PUT", "DELETE"} else "other"
+    method = scope["method"] if scope["method"] in _METHODS else "other"
     _SECONDS.labels(method, route, status).observe(seconds)
     fields = {"method": method, "route": route, "status": status, "seconds": round(seconds, 4)}
     _log.info("request", extra={"fields": fields | scope.get("state", {}).get("log", {})})

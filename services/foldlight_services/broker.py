@@ -3,6 +3,8 @@
 import logging
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Protocol
 from urllib.parse import parse_qs, urlsplit
 
@@ -10,6 +12,7 @@ from foldlight_services.problems import SetupError
 
 TASK = "foldlight.run_jobs"
 QUEUE = "foldlight"
+MOST_WAKE_UPS = 8
 
 _log = logging.getLogger(__name__)
 _REST_SECONDS = 2
@@ -66,7 +69,11 @@ class CeleryDispatcher:
         if time.monotonic() < self._resting_until:
             return
         try:
-            self._app.send_task(TASK)
+            # A woken slot takes jobs until none waits, so full workers need no more wake-ups.
+            with self._redis() as redis:
+                enough = redis.llen(QUEUE) >= MOST_WAKE_UPS
+            if not enough:
+                self._app.send_task(TASK)
         except Exception as error:
             # The job is stored, and the sweeper will wake a worker once the broker is back.
             self._resting_until = time.monotonic() + _REST_SECONDS
@@ -82,10 +89,14 @@ class CeleryDispatcher:
     def probe(self) -> int:
         """The number of pending wake-ups, or an error that says why none can be sent."""
         try:
-            with self._app.pool.acquire(block=True, timeout=1) as connection:
-                redis = connection.default_channel.client
+            with self._redis() as redis:
                 # It stores nothing, as there is no such list, but is refused like any other write.
                 redis.lpushx(f"{QUEUE}.probe", "")
                 return int(redis.llen(QUEUE))
         except Exception as error:
             raise SetupError(f"The broker does not answer, or refuses: {error}") from error
+
+    @contextmanager
+    def _redis(self) -> Iterator[Any]:
+        with self._app.pool.acquire(block=True, timeout=1) as connection:
+            yield connection.default_channel.client

@@ -1,6 +1,7 @@
 """Connections to Postgres, or to SQLite when embedded."""
 
 import errno
+import math
 import shutil
 import sqlite3
 import threading
@@ -15,7 +16,9 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.pool import ConnectionPoolEntry
 
+from foldlight_services import appending
 from foldlight_services.problems import SetupError, storage_full
 from foldlight_services.settings import MIB, Settings
 
@@ -24,6 +27,9 @@ OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.Time
 """What a call raises when the database is down, frozen, full or has cut the session."""
 
 _START_SECONDS = 20
+_TRUSTED_SECONDS = 0.2
+_USUAL_LOG_BYTES = 16 * MIB
+_CHECKPOINT = "PRAGMA wal_checkpoint(PASSIVE)"
 _INCREMENTAL = 2
 _PAGE_BYTES = 16384
 _PAGES_A_STEP = 128
@@ -44,6 +50,8 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         self.embedded = settings.database_url is None
         self._file = settings.data_dir / SQLITE_FILE
+        self._log = settings.data_dir / f"{SQLITE_FILE}-wal"
+        self._checkpointer = threading.Lock()
         if settings.database_url is None:
             self.engine = _sqlite_engine(self._file)
             self._begin = "BEGIN IMMEDIATE"
@@ -74,12 +82,28 @@ class Database:
     def tidy(self) -> None:
         """Move what SQLite has committed from its log into its main file.
 
-        Up to SQLite 3.51.2, a checkpoint that overlaps a write can lose it (the WAL-reset bug). So
-        this is the only checkpoint, and an empty transaction keeps every process's writers out.
+        Up to SQLite 3.51.2, a checkpoint can lose a write that starts the log afresh meanwhile (the
+        WAL-reset bug). So these are the only checkpoints, and each rules that out: the last by
+        keeping every process's writers out, and the others by an open snapshot.
         """
-        if self.embedded:
-            with self.write(), self.read() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+        if not self.embedded:
+            return
+        with self._checkpointer, self.read() as connection:
+            if self._log.exists() and self._log.stat().st_size > _USUAL_LOG_BYTES:
+                # SQLite syncs only when it has caught up, which the second, short pass usually has.
+                for _ in range(2):
+                    with self._snapshot():
+                        connection.exec_driver_sql(_CHECKPOINT)
+            with self.write():
+                connection.exec_driver_sql(_CHECKPOINT)
+
+    @contextmanager
+    def _snapshot(self) -> Iterator[None]:
+        """While it is open, either the log cannot start afresh or no checkpoint copies anything."""
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN")
+            connection.exec_driver_sql("SELECT count(*) FROM sqlite_master").scalar()
+            yield
 
     def shrink(self) -> None:
         """Give SQLite's free pages back to the disk, in steps that need little room themselves."""
@@ -111,7 +135,10 @@ class Database:
         """One transaction: all of it is stored, or none."""
         with self._writer, self.engine.begin() as connection:
             connection.exec_driver_sql(self._begin)
-            with self._growing_within_the_disk(connection) if self.embedded else nullcontext():
+            with (
+                self._growing_within_the_disk(connection) if self.embedded else nullcontext(),
+                appending.collecting(connection),
+            ):
                 yield connection
         for tell in self.after_commit:
             tell()
@@ -157,7 +184,7 @@ def _sqlite_engine(path: Path) -> Engine:
         connection.executescript(
             f"PRAGMA page_size = {_PAGE_BYTES};"
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-            "PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16777216;"
+            f"PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = {_USUAL_LOG_BYTES};"
             # Only `tidy` may checkpoint.
             "PRAGMA wal_autocheckpoint = 0;"
             # Zeroing what is deleted would need as much room in the log; `shrink` removes it.
@@ -182,7 +209,7 @@ def _postgres_engine(address: str) -> Engine:
         url = make_url(f"postgresql+psycopg://{rest}")
     except ValueError:
         url, arguments = make_url("postgresql+psycopg://"), arguments | _several_hosts(rest)
-    engine = create_engine(url, connect_args=arguments, pool_pre_ping=True, **_ENGINE_OPTIONS)
+    engine = create_engine(url, connect_args=arguments, **_ENGINE_OPTIONS)
 
     @event.listens_for(engine, "connect")
     def configure(connection: psycopg.Connection, _: object) -> None:
@@ -192,6 +219,21 @@ def _postgres_engine(address: str) -> Engine:
             connection.info.backend_pid,
         ):
             connection.prepare_threshold = None
+
+    @event.listens_for(engine, "checkin")
+    def note_the_time(_: object, entry: ConnectionPoolEntry) -> None:
+        entry.info["used_at"] = time.monotonic()
+
+    @event.listens_for(engine, "checkout")
+    def ping_if_rested(
+        connection: psycopg.Connection, entry: ConnectionPoolEntry, _: object
+    ) -> None:
+        """As `pool_pre_ping` does, but a connection that has only just answered is trusted."""
+        if time.monotonic() - entry.info.get("used_at", math.inf) > _TRUSTED_SECONDS:
+            try:
+                connection.execute("SELECT 1")
+            except psycopg.Error as error:
+                raise exc.InvalidatePoolError from error
 
     return engine
 

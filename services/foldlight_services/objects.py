@@ -26,6 +26,7 @@ from sqlalchemy import (
 from sqlalchemy.sql.elements import NamedColumn
 
 from foldlight_services import tables
+from foldlight_services.appending import append
 from foldlight_services.handover import Document as Document
 from foldlight_services.problems import ProblemError
 
@@ -113,13 +114,10 @@ def page(
     return connection.execute(query).mappings().all(), ids[-1] if len(found) > len(ids) else None
 
 
-_RECORD, _ANNOUNCE = tables.audit.insert(), tables.events.insert()
-
-
 def record(connection: Connection, actor: Actor, action: str, target: str, **detail: Any) -> None:
     """Write to the audit log, in the transaction that makes the change."""
     entry = {"id": new_id("event"), "action": action, "object": target, "detail": detail}
-    connection.execute(_RECORD, entry | {"key": actor.key, "project": actor.project})
+    append(connection, tables.audit, entry | {"key": actor.key, "project": actor.project})
     # A cancelled job is announced as ended, and keys are no follower's business.
     if action != "job.cancelled" and not action.startswith("key."):
         status = "accepted" if action == "job.created" else None
@@ -131,4 +129,4 @@ def announce(
 ) -> None:
     """Write an event, in the transaction that makes the change."""
     entry = {"id": new_id("event"), "type": kind, "object": target, "status": status}
-    connection.execute(_ANNOUNCE, entry | {"project": project})
+    append(connection, tables.events, entry | {"project": project})

@@ -47,19 +47,26 @@ class LeaseLostError(Exception):
 # this worker has its fill of long jobs, which keeps its last slot for short ones.
 _NEXT = """
     WITH lines AS MATERIALIZED (
-        SELECT project, is_long,
-            (SELECT count(*) FROM jobs WHERE status = 'running'
-                AND project = line.project AND is_long = line.is_long) AS running,
-            (SELECT max(claimed_at) FROM jobs
-                WHERE project = line.project AND claimed_long = line.is_long) AS served_at
+        SELECT project, is_long
         FROM (SELECT DISTINCT project, is_long FROM jobs WHERE status = 'accepted') AS line
         WHERE NOT is_long OR :max_long > (SELECT count(*) FROM jobs WHERE status = 'running'
             AND is_long AND worker = :own_worker)
-    )
-    SELECT id FROM lines JOIN jobs AS waiting USING (project, is_long)
-    WHERE status = 'accepted'
-    ORDER BY running, served_at NULLS FIRST, turn, id
-    LIMIT 1
+        ORDER BY
+            (SELECT count(*) FROM jobs WHERE status = 'running'
+                AND project = line.project AND is_long = line.is_long),
+            (SELECT max(claimed_at) FROM jobs
+                WHERE project = line.project AND claimed_long = line.is_long) NULLS FIRST,
+            ({first})
+    ),
+    heads AS MATERIALIZED (SELECT ({first} {lock}) AS id FROM lines AS line)
+    SELECT id FROM heads WHERE id IS NOT NULL LIMIT 1
+"""
+# An index gives the first of a line, so a long line is never sorted. Postgres reads `heads` only as
+# far as it must, and so locks one job; a line whose jobs are all being claimed is passed over.
+_FIRST_IN_LINE = """
+    SELECT id FROM jobs WHERE status = 'accepted'
+        AND project = line.project AND is_long = line.is_long
+    ORDER BY turn, id LIMIT 1
 """
 
 # Within a line, lanes take turns. A job follows the last of its lane, and a new lane joins the next
@@ -102,7 +109,8 @@ _END = (
 _END_HELD = _END.where(jobs.c.attempt == bindparam("held"), _RUNNING)
 
 
-def _claiming(next_job: str) -> Update:
+def _claiming(lock: str) -> Update:
+    next_job = _NEXT.format(first=_FIRST_IN_LINE, lock=lock)
     return (
         jobs.update()
         .where(jobs.c.id == text(next_job).columns(jobs.c.id).scalar_subquery())
@@ -119,8 +127,8 @@ def _claiming(next_job: str) -> Update:
     )
 
 
-_CLAIM_EMBEDDED = _claiming(_NEXT)
-_CLAIM_SHARED = _claiming(f"{_NEXT} FOR UPDATE OF waiting SKIP LOCKED")
+_CLAIM_EMBEDDED = _claiming("")
+_CLAIM_SHARED = _claiming("FOR UPDATE SKIP LOCKED")
 
 
 def count_waiting(connection: Connection, project: str) -> int:
@@ -184,7 +192,7 @@ def hand_back(database: Database, held: Claim) -> None:
 
 
 def succeed(connection: Connection, held: Claim, result: Document) -> None:
-    """Call it last in the transaction that stores the result, which a lost lease then undoes."""
+    """Call it in the transaction that stores the result, which a lost lease then undoes."""
     verdict = result.get("verdict")
     _end_held(connection, held, status="successful", progress=1, result=result, verdict=verdict)
     search.extend(connection, held.id, verdict or "")

@@ -20,6 +20,7 @@ from sqlalchemy import (
     select,
 )
 
+from foldlight_services.appending import append
 from foldlight_services.folding import fold, lines
 from foldlight_services.tables import (
     Position,
@@ -41,7 +42,6 @@ class Search:
     created_before: float | None = None
 
 
-_ADD = search_texts.insert()
 _UPDATE = search_texts.update().where(search_texts.c.object == bindparam("own"))
 _EXTEND = _UPDATE.values(contents=search_texts.c.contents.concat(bindparam("more", type_=UserText)))
 
@@ -57,7 +57,8 @@ def add(
 ) -> None:
     """`contents` are the `lines` that never change, such as file names and samples."""
     texts = {"name": lines([name]), "tags": lines(tags), "contents": contents}
-    connection.execute(_ADD, {"object": object_id, "kind": table.name, "project": project, **texts})
+    own = {"object": object_id, "kind": table.name, "project": project}
+    append(connection, search_texts, own | texts)
 
 
 def extend(connection: Connection, object_id: str, text: str) -> None:

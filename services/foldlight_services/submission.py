@@ -11,6 +11,7 @@ from foldlight_core.base.params import find_all
 from foldlight_core.learning.serving.artifact import Artifact
 from foldlight_core.spec import JobSpec
 from foldlight_services import datasets, jobs, models, objects, queue
+from foldlight_services.appending import append
 from foldlight_services.database import Database
 from foldlight_services.formats import Part
 from foldlight_services.handover import StoredBlob
@@ -18,8 +19,6 @@ from foldlight_services.idempotency import Repeatable
 from foldlight_services.objects import Actor, Document
 from foldlight_services.problems import ProblemError
 from foldlight_services.tables import job_inputs
-
-_ADD_INPUT = job_inputs.insert()
 
 
 def submit(
@@ -58,7 +57,7 @@ def submit(
                 f"This project already has {max_waiting:,} jobs waiting, the limit.",
             )
         job_id = queue.enqueue(connection, actor, as_written, lane)
-        connection.execute(_ADD_INPUT, [each | {"job": job_id} for each in inputs])
+        append(connection, job_inputs, *(each | {"job": job_id} for each in inputs))
         objects.record(connection, actor, "job.created", job_id)
         return job_id
 

@@ -75,7 +75,7 @@ def serve(
         while cold and requests.empty():
             # One at a time on a machine: the first compiles, and the others load what it cached.
             with suppress(Timeout), FileLock(sys.argv[1], timeout=_LOCK_SECONDS):
-                cold.pop(0)()
+                _warm_up(cold.pop(0))
                 # The libraries' objects live for ever, and walking them would pause jobs.
                 gc.freeze()
         replies.compiling(False)
@@ -87,6 +87,14 @@ def serve(
         except Exception as error:
             problem = _as_problem(error, request)
             replies.send(problem=[problem.kind, problem.document()["detail"]])
+
+
+def _warm_up(warm_up: Callable[[], object]) -> None:
+    """It only saves time, so one that fails must not cost every job its process."""
+    try:
+        warm_up()
+    except Exception:
+        _log.exception("a warm-up failed")
 
 
 def _own_stdin() -> IO[bytes]:

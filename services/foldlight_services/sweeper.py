@@ -7,7 +7,7 @@ import time
 from sqlalchemy import func, select
 
 from foldlight_services import blobs, queue
-from foldlight_services.broker import Dispatcher
+from foldlight_services.broker import MOST_WAKE_UPS, Dispatcher
 from foldlight_services.database import Database
 from foldlight_services.settings import Settings
 
@@ -15,7 +15,6 @@ _log = logging.getLogger(__name__)
 _SWEEP_LOCK = 0x466F6C6402
 _SWEEP_SECONDS = 1
 _STALL_SECONDS = 3
-_MAX_WAKE_UPS = 8
 
 
 def requeue_expired(database: Database, *, every_lease: bool = False) -> None:
@@ -44,19 +43,28 @@ class Sweeper:
         self._stop.set()
 
     def _loop(self) -> None:
-        while not self._stop.wait(_SWEEP_SECONDS):
+        while True:
+            rested_at = time.time()
+            if self._stop.wait(_SWEEP_SECONDS):
+                return
+            if time.time() - rested_at > _SWEEP_SECONDS + _STALL_SECONDS:
+                # The machine slept, or its clock was put forward: no worker is to blame.
+                self._distrust_leases()
             try:
                 self._sweep()
             except Exception as error:
-                # Workers could not renew their leases either, so give them time to.
-                self._trust_leases_at = time.monotonic() + self._settings.lease_seconds
+                self._distrust_leases()
                 _log.warning("the sweep failed: %s", error)
+
+    def _distrust_leases(self) -> None:
+        """Workers could not renew their leases either, so give them time to."""
+        self._trust_leases_at = time.monotonic() + self._settings.lease_seconds
 
     def _sweep(self) -> None:
         if time.monotonic() >= self._trust_leases_at:
             requeue_expired(self._database)
         with self._database.read() as connection:
-            waiting = queue.backlog(connection, _MAX_WAKE_UPS)
+            waiting = queue.backlog(connection, MOST_WAKE_UPS)
         if waiting and self._dispatcher.pending() == 0:
             for _ in range(waiting):
                 self._dispatcher.wake()

@@ -3,7 +3,7 @@ import subprocess
 import kombu.pools
 import pytest
 
-from foldlight_services.broker import QUEUE, CeleryDispatcher
+from foldlight_services.broker import MOST_WAKE_UPS, QUEUE, CeleryDispatcher
 from foldlight_services.problems import SetupError
 from tests.support.backends import Redis, program
 from tests.support.server import free_port
@@ -70,3 +70,10 @@ def test_a_broker_that_refuses_writes_is_down(redis, setting):
     finally:
         redis.client.config_set(setting, 0)
     assert dispatcher.pending() == 0
+
+
+def test_wake_ups_that_no_worker_takes_do_not_pile_up(redis):
+    dispatcher = CeleryDispatcher(redis.url)
+    for _ in range(30):
+        dispatcher.wake()
+    assert dispatcher.pending() == MOST_WAKE_UPS

@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 import tempfile
+import time
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -56,6 +57,42 @@ def test_no_process_can_write_during_a_checkpoint(tmp_path):
         assert (tmp_path / SQLITE_FILE).stat().st_size > before
         with database.read() as connection:
             assert connection.scalar(text("PRAGMA wal_autocheckpoint")) == 0
+
+
+def test_a_large_log_is_copied_while_others_write_and_none_can_start_it_afresh(tmp_path):
+    file, written = tmp_path / SQLITE_FILE, []
+
+    def log_salt():
+        with (tmp_path / f"{SQLITE_FILE}-wal").open("rb") as log:
+            return log.read(24)[16:]
+
+    def write_from_outside(connection, cursor, statement, *_):
+        if "wal_checkpoint" in statement:
+            salt = log_salt()
+            other = sqlite3.connect(file, timeout=0, isolation_level=None)
+            with closing(other), suppress(sqlite3.OperationalError):
+                other.execute("INSERT INTO blobs VALUES (?, 0)", [str(len(written))])
+                written.append(file.stat().st_size)
+            assert log_salt() == salt
+
+    with opened(tmp_path) as database:
+        large = formats.write_bytes(os.urandom(20 * MIB), tmp_path, "file")
+        with database.write() as connection:
+            blobs.attach(connection, "owner", [large])
+        event.listen(database.engine, "before_cursor_execute", write_from_outside)
+        database.tidy()
+        assert written[0] < MIB < 20 * MIB < written[1]
+        assert len(blobs.read(database, large["sha256"])) == 20 * MIB
+        assert not blobs.absent(database, ["0", "1"])
+
+
+def test_a_connection_that_the_server_has_cut_is_replaced(postgres, tmp_path):
+    with opened(tmp_path, postgres.new_database()) as database:
+        with database.read() as connection, psycopg.connect(postgres.url()) as other:
+            own = connection.scalar(text("SELECT pg_backend_pid()"))
+            other.execute("SELECT pg_terminate_backend(%s)", [own])
+        time.sleep(0.3)
+        assert_stores_and_reads(database)
 
 
 def test_nothing_is_committed_that_the_main_file_has_no_room_for(tmp_path, monkeypatch):

@@ -1,6 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from foldlight_services import events, objects, schema
+from foldlight_services import events, objects, schema, tables
 from foldlight_services.database import Database
 from foldlight_services.settings import Settings
 from tests.support.api import WAIT, ok
@@ -46,7 +46,8 @@ def test_an_event_that_commits_late_is_not_skipped(postgres, tmp_path):
     database = Database(Settings(data_dir=tmp_path, database_url=postgres.new_database()))
     schema.migrate(database)
     with database.write() as slow:
-        objects.announce(slow, "lab", "job.ended", "written first")
+        event = {"id": objects.new_id("event"), "project": "lab", "type": "job.ended"}
+        slow.execute(tables.events.insert(), event | {"object": "written first"})
         with database.write() as quick:
             objects.announce(quick, "lab", "job.ended", "committed first")
         first, place = events.after(database, events.locate(database, "lab", None), (), 10)

@@ -70,3 +70,13 @@ def test_a_job_is_given_up_after_three_lost_leases_but_not_for_being_handed_back
         sweeper.requeue_expired(database)
         statuses.append(jobs.get(database, "a", job_id)["status"])
     assert statuses == ["accepted", "accepted", "failed"]
+
+
+@pytest.mark.parametrize("settings", ["postgres"], indirect=True)
+def test_a_line_whose_job_is_being_claimed_is_passed_over(database):
+    first, second, third = (enqueue(database, 1, project)[0] for project in "abc")
+    with database.write() as slow:
+        values = {"own_worker": "slow", "lease": 60, "max_long": 1}
+        assert slow.execute(queue._CLAIM_SHARED, values).one().id == first
+        assert [claim(database).id, claim(database).id] == [second, third]
+        assert claim(database) is None

@@ -129,8 +129,9 @@ class Slot:
             if output["dataset"]:
                 recipe = origin | {"spec": output["head"]["provenance"]["spec"]}
                 made["dataset"] = datasets.insert(connection, actor, output["dataset"], recipe)
-            blobs.attach(connection, held.id, output["tables"])
             queue.succeed(connection, held, output["head"] | made)
+            # Only now, since another attempt may have stored the job's tables already.
+            blobs.attach(connection, held.id, output["tables"])
 
     def _record_failure(self, held: Claim, problem: ProblemError) -> str:
         if problem.kind == "crashed":
