@@ -53,6 +53,11 @@ def test_the_fibrinogen_study_from_its_raw_files(api, shared_data):
     assert result["summary"]["clusters"] == 5
     assert result["summary"]["silhouette"] >= 0.92
 
+    params = {"series": "system", "embed": False}
+    uncropped = api.run("structural_change", cd["id"], params=params)["tables"]["transitions"]
+    found = {row["series"]: (row["transition"], row["second_transition"]) for row in uncropped}
+    assert found == {"free": (near_52, None), "silica": (near_52, None), "carbon": (None, None)}
+
     # This curve also rises over its first points, so its likelihood has two peaks.
     params = {"regions": {"amide I": [1600, 1700]}, "over": "temperature"}
     areas = api.run("bands", raman["id"], where={"system": ["silica"]}, params=params)
@@ -163,3 +168,13 @@ def test_too_many_spectra_for_a_tree_are_refused_at_submission(api):
     response = api.http.post("/v1/jobs", json=spec)
     assert response.status_code == 422
     assert "kmeans" in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("file", "steepest"),
+    [("chirascan-cd-melt/sample_1.csv", 45), ("moltenprot-demo/CD_spectrum.csv", 83)],
+)
+def test_uncropped_cd_melts_have_one_transition(api, shared_data, file, steepest):
+    dataset = api.upload(shared_data / "melt" / file)["id"]
+    (row,) = api.run("structural_change", dataset, params={"embed": False})["tables"]["transitions"]
+    assert (row["transition"], row["second_transition"]) == (pytest.approx(steepest, abs=2), None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from foldlight_core.base.arrays import Floats
+from foldlight_core.base.arrays import Floats, Mask
 from foldlight_core.numerics.least_squares import detrend
 from foldlight_core.numerics.robust import MAD_TO_SD
 from foldlight_core.numerics.sigmoid import (
@@ -24,6 +24,8 @@ _CONDITIONS_FOR_TWO_STEPS = 14
 _MOST_CONDITIONS = 2000
 _MOST_STRAYS = 10
 _WIDEST_STEP = 0.5
+_GAIN = 7.0
+"""Variances by which a second step must lower the rss: about the 99 % point of an F test."""
 _SLOW_BENDS = StepGrid(np.linspace(0.1, 0.9, 17), np.array([0.8, 1.2, 2.0]))
 
 
@@ -140,8 +142,23 @@ class _Search:
             other = logistic(x, step.centre, step.width)
             steps.append(step)
         first, second = sorted(steps, key=lambda step: step.centre)
-        plateau = (x > first.centre + first.width / 2) & (x < second.centre - second.width / 2)
-        return sorted(steps, key=lambda step: -abs(step.height)) if plateau.sum() >= 2 else []
+        before = x < first.centre - first.width / 2
+        between = (x > first.centre + first.width / 2) & (x < second.centre - second.width / 2)
+        after = x > second.centre + second.width / 2
+        # Half a step at an end of the range is no different from a baseline with its own slope.
+        if min(before.sum(), between.sum(), after.sum()) < 2:
+            return []
+        sides = x <= x[between][-1], x >= x[between][0]
+        if not all(map(self._turns_both_ways, (first, second), sides)):
+            return []
+        return sorted(steps, key=lambda step: -abs(step.height))
+
+    def _turns_both_ways(self, step: StepFit, side: Mask) -> bool:
+        """Whether a step fits its own side of the other step better than a slow tail would."""
+        x, y = self.x[side], self.y[side]
+        rss = np.square(y - step.fitted[side]).sum()
+        # The side's own scatter counts, since an unfolded protein often gives noisier spectra.
+        return bool(_one_way_bend(x, y, polynomial(x, 1)) - rss > _GAIN * rss / len(x))
 
     def _one_of_the_best_pair(self, trend: Floats) -> Floats:
         centres, widths = StepGrid.over(self.x, _WIDEST_STEP / 2, per_gap=2, n_widths=5).pairs

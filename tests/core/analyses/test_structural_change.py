@@ -169,3 +169,26 @@ def test_a_saturated_stretch_does_not_set_the_transition(seed):
     result = analyse("structural_change", spectra, params={"over": "temperature", "embed": False})
     assert result.tables["transitions"]["transition"][0] == pytest.approx(55, abs=1)
     assert "15 points from 1500" in result.notes[0]
+
+
+def test_saturation_in_one_series_and_only_when_hot_is_left_out():
+    at = np.arange(20.0, 90, 2)
+    spectra = simulate_series(at, [expit((at - 55) / 2)] * 3)
+    spectra.values[25:35, :3] += np.random.default_rng(0).normal(0, 30, (10, 3))
+    found = change(spectra, series="series").tables["transitions"]
+    assert found["transition"].to_list() == pytest.approx([55] * 3, abs=0.5)
+    assert found["second_transition"].is_null().all()
+
+
+@pytest.mark.parametrize("count", [6, 8, 12, 30])
+@pytest.mark.parametrize("kind", ["derivative", "uneven brightness"])
+def test_bands_that_change_fast_are_not_taken_for_noise(kind, count):
+    random, at = np.random.default_rng(0), np.linspace(20, 90, count)
+    unfolded = expit((at[:, None] - 55) / 5)
+    values = (1 - unfolded) * band(1400) + unfolded * band(1430)
+    if kind == "derivative":
+        values = 100 * np.gradient(np.gradient(values, axis=1), axis=1)
+    else:
+        values *= random.lognormal(0, 0.3, (count, 1))
+    spectra = on_axis(values + random.normal(0, 1e-4, values.shape), meta={"temperature": at})
+    assert change(spectra).summary["points"] == spectra.n_points

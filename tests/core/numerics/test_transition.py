@@ -110,3 +110,10 @@ def test_one_stray_point_hides_no_transition(stray):
     curve[stray] += 4
     (found,) = find_transitions(u, curve, 0.15)
     assert found.midpoint == pytest.approx(0.5, abs=0.01)
+
+
+def test_half_a_step_at_the_end_of_the_range_is_no_second_transition():
+    u = np.linspace(0, 1, 36)
+    curve = expit((u - 0.5) / 0.03) + 0.5 * expit((u - 0.06) / 0.04)
+    found = find_transitions(u, curve + np.random.default_rng(0).normal(0, 0.003, 36), 0.15)
+    assert [each.midpoint for each in found] == pytest.approx([0.5], abs=0.02)

@@ -92,10 +92,10 @@ class StructuralChange(Analysis):
         for name, spectra, matrix in zip(
             technique_names(techniques), techniques, join.matrices(techniques), strict=True
         ):
-            swamped = course.swamped(matrix)
-            matrices[name] = matrix[:, ~swamped] if swamped.any() else matrix
-            if swamped.any():
-                at = np.resize(spectra.axes[-1].values, spectra.n_points)[swamped]
+            lost = course.saturated(matrix)
+            matrices[name] = matrix[:, ~lost] if lost.any() else matrix
+            if lost.any():
+                at = np.resize(spectra.axes[-1].values, spectra.n_points)[lost]
                 job.notes.append(
                     f"In {name}, {len(at)} points from {at.min():g} to {at.max():g} hold little "
                     "but noise, as where a detector saturates, and were left out."
@@ -230,15 +230,17 @@ class StructuralChange(Analysis):
 
     def _intensity_verdict(self, course: Course, vectors: Floats, names: pl.Series) -> str:
         places = [
-            condition_text(self.over, at) + f" in {name}" * bool(self.series)
+            condition_text(self.over, at) + (f" in {name!r}" if self.series else "")
             for name in names
             if (at := course.intensity_step(vectors, name)) is not None
         ]
         if not places:
             return ""
+        if len(places) > _SERIES_IN_A_VERDICT:
+            places = [f"some condition in {len(places)} series"]
         return (
-            f" But the overall intensity, which this distance ignores, steps at {listing(places)}; "
-            "the analysis 'bands' fits such steps."
+            " But the overall intensity, which this distance ignores, has a step at "
+            f"{' and at '.join(places)}. The analysis 'bands' fits such steps."
         )
 
 

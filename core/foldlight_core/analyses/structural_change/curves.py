@@ -4,16 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from foldlight_core.analyses.structural_change.saturation import saturated
 from foldlight_core.base.arrays import Floats, Mask
 from foldlight_core.numerics.clustering.distances import Distance, Space, as_weights
-from foldlight_core.numerics.robust import MAD_TO_SD
-from foldlight_core.numerics.transition import MIN_CONDITIONS, Transition, find_transitions
+from foldlight_core.numerics.transition import Transition, find_transitions
 
 _ROUNDING = 1e-9
 _LEAST_INTENSITY_STEP = 0.1
-_NOISE_OVER_USUAL = 10
-_NOISE_OVER_SIGNAL = 0.2
-"""A point is swamped if its noise passes both: a strong band is noisier, but not for its size."""
 
 
 @dataclass(frozen=True)
@@ -37,20 +34,9 @@ class Course:
         # Spectra that differ only in scale have the same weights, but for rounding.
         return np.where(curve < _ROUNDING, 0, curve) if distance == "wasserstein" else curve
 
-    def swamped(self, vectors: Floats) -> Mask:
-        """The points that jump at random between conditions, as where a detector saturates."""
-        from scipy.ndimage import binary_propagation
-
-        runs = [vectors[rows] for rows in self.series.values()]
-        jumps = [np.diff(run, 2, axis=0) for run in runs if len(run) >= MIN_CONDITIONS]
-        if not jumps:
-            return np.zeros(vectors.shape[1], bool)
-        # By the median, which a true step does not move.
-        noise = MAD_TO_SD * np.median(np.abs(np.vstack(jumps)), axis=0) / np.sqrt(6)
-        noisy = noise > _NOISE_OVER_USUAL * np.median(noise)
-        lost = noisy & (noise > _NOISE_OVER_SIGNAL * np.abs(vectors.mean(axis=0)))
-        # Saturation sets in by degrees, so the whole noisy stretch goes.
-        return np.asarray(binary_propagation(lost, mask=noisy))
+    def saturated(self, vectors: Floats) -> Mask:
+        """The points that are saturated in any series, since all series must keep the same ones."""
+        return np.asarray(np.any([saturated(vectors[rows]) for rows in self.series.values()], 0))
 
     def weight_shares(self, vectors: Floats, widths: list[int]) -> Floats:
         """(series, techniques): the mean share of the weight that each technique carries."""

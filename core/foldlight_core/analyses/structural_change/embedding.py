@@ -46,7 +46,9 @@ def embed(
         return None
     components = principal_components(standardised, 2)
     scores = plane(components.scores(standardised))
-    distances = Space.of(standardised, "cosine").square()
+    space = Space.of(standardised, "cosine")
+    del standardised  # it may be as large as the job's input
+    distances = space.square()
     candidates = [perplexity] if perplexity else _perplexities(len(rows))
     pictures, tried = {}, {}
     for done, each in enumerate(candidates, 1):
@@ -75,9 +77,12 @@ def _perplexities(n_rows: int) -> list[float]:
 
 
 def _standardised(vectors: Floats) -> Floats:
+    """Overwrites `vectors`."""
     spread = vectors.std(axis=0)
     varies = spread > 1e-12 * np.abs(vectors).max(axis=0)
-    return np.asarray((vectors - vectors.mean(axis=0)) / np.where(varies, spread, np.inf))
+    vectors -= vectors.mean(axis=0)
+    vectors /= np.where(varies, spread, np.inf)
+    return vectors
 
 
 def _tsne(distances: Floats, scores: Floats, perplexity: float, seed: int) -> Floats:

@@ -71,8 +71,11 @@ class Space:
 
     def from_first(self) -> Floats:
         """Each point's distance from the first."""
-        points = np.subtract(self.points, self.points[0], order="C")
-        return self._between(points[:1], points).ravel()
+        origin, found = np.zeros((1, self.points.shape[1])), np.empty(len(self))
+        for block in row_blocks(len(self), _ROWS_IN_CACHE):
+            moved = np.subtract(self.points[block], self.points[0], order="C")
+            found[block] = self._between(origin, moved)[0]
+        return found
 
     def condensed(self) -> Floats:
         """All pairs, in the order of SciPy's `pdist`."""
