@@ -5,7 +5,7 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from fnmatch import translate
 from pathlib import Path
 from typing import Any
@@ -26,14 +26,14 @@ def _is_clutter(name: str) -> bool:
     return _CLUTTER.match(name.lower()) is not None
 
 
-def walk(folder: Path, leave_out: Container[Path] = ()) -> Iterator[Path]:
+def walk(folder: Path, leave_out: Collection[Path] = ()) -> Iterator[Path]:
     """Every file below a folder, clutter aside."""
     for parent, folders, names in os.walk(folder):
+        here = Path(parent)
+        unwanted = {each.name for each in leave_out if each.parent == here}
         for found in (folders, names):
-            found[:] = sorted(
-                name for name in found if not (_is_clutter(name) or Path(parent, name) in leave_out)
-            )
-        yield from (Path(parent, name) for name in names)
+            found[:] = sorted(name for name in found if not (_is_clutter(name) or name in unwanted))
+        yield from (here / name for name in names)
 
 
 def sendable_name(name: str) -> str:

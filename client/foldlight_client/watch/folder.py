@@ -1,11 +1,12 @@
 """Tells when a file is complete. It polls, because network shares announce no changes."""
 
+import re
 import stat
 import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from fnmatch import fnmatch
+from fnmatch import translate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,7 +35,7 @@ class Folder:
     ) -> None:
         self.path = path.resolve()
         self._settle = settle
-        self._patterns = [pattern.lower() for pattern in patterns] or ["*"]
+        self._patterns = re.compile("|".join(translate(each.lower()) for each in patterns or ["*"]))
         self._leave_out = {each.resolve() for each in leave_out}
         self._unchanged_since: dict[tuple[Path, Stamp], float] = {}
 
@@ -60,7 +61,7 @@ class Folder:
     def _stamps(self) -> list[tuple[Path, Stamp]]:
         found = []
         for path in walk(self.path, self._leave_out):
-            if any(fnmatch(path.name.lower(), pattern) for pattern in self._patterns):
+            if self._patterns.match(path.name.lower()):
                 with suppress(OSError):  # It has just gone.
                     found.append((path, Stamp.of(path)))
         # Instruments often make the file when a run starts, and fill it when the run ends.

@@ -90,6 +90,7 @@ class Sender:
             for old in self.journal.recent
             if old.was_done
             and old.file != new.file
+            and old.stamp.size < new.stamp.size
             and _pause(old.stamp, new.stamp) <= _LONGEST_PAUSE_SECONDS
             and not (self.watched / old.file).exists()
             and _is_first_part(old, content)

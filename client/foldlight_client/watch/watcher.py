@@ -46,18 +46,24 @@ class Watcher:
         self._left_over: dict[str, OSError] = {}
         """With `once`, the files that could not be read, or whose results could not be saved."""
         self._stopping = threading.Event()
+        self._look_now, self._send_now = threading.Event(), threading.Event()
 
     def run(self, interval: float, once: bool = False) -> None:
         """Go on for ever or, with `once`, until no file is left."""
         with ThreadPoolExecutor(1) as pool:
             collecting = pool.submit(self._collect, interval, once)
+            collecting.add_done_callback(lambda _: self._send_now.set())
             try:
                 while not collecting.done():
-                    self._send_round(once)
-                    time.sleep(min(interval, 0.2))
+                    if self._waiting():
+                        self._send_round(once)
+                        if once:
+                            self._look_now.set()
+                    _pause(self._send_now, min(interval, 1))
                 collecting.result()
             finally:
                 self._stopping.set()
+                self._look_now.set()
         self._spool.tidy()
         if self._left_over:
             raise FoldlightError(" ".join(f"{f}: {e}." for f, e in self._left_over.items()))
@@ -76,7 +82,8 @@ class Watcher:
                 if self._stopping.is_set():
                     return
                 self._copy_aside(path, stamp, once)
-            self._stopping.wait(interval)
+                self._send_now.set()
+            _pause(self._look_now, interval)
 
     def _copy_aside(self, path: Path, stamp: Stamp, once: bool) -> None:
         name = self._name(path)
@@ -91,7 +98,8 @@ class Watcher:
             self._folder.postpone(path, stamp, _RETRY_SECONDS)
 
     def _name(self, path: Path) -> str:
-        return path.relative_to(self._folder.path).as_posix()
+        # Many times as fast as `relative_to`, and each look needs it for every file.
+        return "/".join(path.parts[len(self._folder.path.parts) :])
 
     def _handled(self, path: Path, stamp: Stamp) -> bool:
         name = self._name(path)
@@ -143,3 +151,8 @@ class Watcher:
     def _postpone(self, copy: Copy, error: Exception) -> None:
         self._on_trouble(f"{copy.file} will be tried again: {error}")
         self._not_before[copy.file] = time.monotonic() + _RETRY_SECONDS
+
+
+def _pause(until: threading.Event, seconds: float) -> None:
+    until.wait(seconds)
+    until.clear()
