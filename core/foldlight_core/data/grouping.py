@@ -68,6 +68,8 @@ def replicate_ids(outline: Outline, targets: Floats, ignored: Collection[str]) -
     for column in outline.columns:
         if column_key(column.name) in skipped:
             continue
+        if column.dtype.is_numeric() and column.n_unique() == len(column):
+            continue
         codes = name_codes(column)
         repeated = np.bincount(codes)[codes] > 1
         # A measured number may recur by chance; it identifies nothing unless most rows share one.

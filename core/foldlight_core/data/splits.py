@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -141,6 +143,16 @@ def run_folds(
     # Folds that each start a BLAS thread for every core would only slow one another down.
     with blas_threads(thread_count() // at_once):
         return map_threads(run, range(len(items)))
+
+
+@contextmanager
+def meanwhile(work: Callable[[], _Answer]) -> Iterator[Callable[[], _Answer]]:
+    """Runs `work` beside the block, if a core is free, and gives a call that awaits its answer."""
+    if thread_count() < 2:
+        yield work
+        return
+    with blas_threads(1), ThreadPoolExecutor(1) as pool:
+        yield pool.submit(work).result
 
 
 def sample_rows(n_rows: int, most: int, seed: int = 0) -> Ints:

@@ -9,9 +9,10 @@ from foldlight_core.analyses.supervised.report import (
     Report,
     add_model,
     add_permutations,
+    domain_check,
 )
 from foldlight_core.analyses.supervised.study import Study, Trained
-from foldlight_core.analyses.supervised.suspects import add_suspects
+from foldlight_core.analyses.supervised.suspects import adding_suspects
 from foldlight_core.analyses.supervised.tuning import add_tuning
 from foldlight_core.base.arrays import Floats, Ints, Mask
 from foldlight_core.data.grouping import count
@@ -63,7 +64,6 @@ def report_classes(report: Report, study: Study, trained: Trained, validation: V
     _add_by_class(report, names, found, shares, tested.values)
     _add_by_group(report, study, validation, actual == predicted)
     add_scores(report, study, names.gather(actual), finite_scores(scores))
-    add_importance(report, study, trained)
 
     def curve(mistakes: Floats) -> dict[str, Floats]:
         return {
@@ -71,13 +71,16 @@ def report_classes(report: Report, study: Study, trained: Trained, validation: V
             "balanced_error": loss(mistakes, tested.values, of_classes=True),
         }
 
-    add_tuning(report, study, curve, "Accuracy")
-    add_suspects(report, study, trained)
+    with adding_suspects(report, study, trained):
+        check = domain_check(study, trained)
+        add_importance(report, study, trained)
+        add_tuning(report, study, curve, "Accuracy")
     add_permutations(report, study)
     add_model(
         report,
         study,
         trained,
+        check,
         validation,
         StoredClassifier,
         classes=list(names),

@@ -10,9 +10,10 @@ from foldlight_core.analyses.supervised.report import (
     Report,
     add_model,
     add_permutations,
+    domain_check,
 )
 from foldlight_core.analyses.supervised.study import Study, Trained
-from foldlight_core.analyses.supervised.suspects import add_suspects
+from foldlight_core.analyses.supervised.suspects import adding_suspects
 from foldlight_core.analyses.supervised.tuning import add_tuning
 from foldlight_core.base.arrays import Floats
 from foldlight_core.data.grouping import count
@@ -84,14 +85,17 @@ def report_quantities(
     )
     _add_predictions(report, study, predicted, lines)
     _add_by_sample(report, study, predicted)
-    add_importance(report, study, trained)
-    add_tuning(
-        report, study, lambda sse: {"rmse": np.sqrt(sse / len(predicted)).mean(axis=1)}, "RMSE"
-    )
-    add_suspects(report, study, trained)
+
+    def curve(sse: Floats) -> dict[str, Floats]:
+        return {"rmse": np.sqrt(sse / len(predicted)).mean(axis=1)}
+
+    with adding_suspects(report, study, trained):
+        check = domain_check(study, trained)
+        add_importance(report, study, trained)
+        add_tuning(report, study, curve, "RMSE")
     add_permutations(report, study)
     own = {"targets": list(names), "half_widths": widths, "fractions": fractions}
-    add_model(report, study, trained, validation, StoredCalibration, **own)
+    add_model(report, study, trained, check, validation, StoredCalibration, **own)
 
 
 def _replicate_spread(study: Study, predicted: Floats) -> Floats:

@@ -11,7 +11,7 @@ from foldlight_core.analyses.supervised.study import Study, Trained
 from foldlight_core.data.grouping import count
 from foldlight_core.data.packing import to_json
 from foldlight_core.learning.serving.artifact import Artifact
-from foldlight_core.learning.serving.domain.check import MOSTLY_UNEXPLAINED
+from foldlight_core.learning.serving.domain.check import MOSTLY_UNEXPLAINED, DomainCheck
 from foldlight_core.learning.serving.domain.fitting import fit_check
 from foldlight_core.learning.serving.domain.ranges import CalibratedRange
 from foldlight_core.learning.serving.spectral import ExpectedSpectra, SpectralModel
@@ -78,10 +78,26 @@ def add_permutations(report: Report, study: Study) -> None:
     report.draw("Real targets among shuffled ones", "Rank", label, layer)
 
 
+def domain_check(study: Study, trained: Trained) -> DomainCheck:
+    spectra, targets = trained.physical.spectra, trained.physical.targets
+    n_classes = 1 if targets.classes is None else targets.n_outputs
+    scores = () if targets.classes is None else (study.outputs(), trained.apparent)
+    return fit_check(
+        spectra.values,
+        spectra.axes,
+        targets.groups,
+        targets.classes,
+        n_classes,
+        targets.seed,
+        scores,
+    )
+
+
 def add_model(
     report: Report,
     study: Study,
     trained: Trained,
+    check: DomainCheck,
     validation: Validation,
     kind: type[SpectralModel],
     **own: Any,
@@ -92,19 +108,7 @@ def add_model(
     physical = trained.physical
     expects, first_steps = ExpectedSpectra.past_crops(study.raw, physical.fitted)
     targets = physical.targets
-    spectra = physical.spectra
     sizes = {"n_spectra": len(targets.groups), "n_groups": count(targets.groups)}
-    n_classes = 1 if targets.classes is None else targets.n_outputs
-    scores = () if targets.classes is None else (study.outputs(), trained.apparent)
-    check = fit_check(
-        spectra.values,
-        spectra.axes,
-        targets.groups,
-        targets.classes,
-        n_classes,
-        targets.seed,
-        scores,
-    )
     report.sentences += check.notes
     if targets.classes is None:
         own["calibrated"] = CalibratedRange.fit(targets.values, trained.apparent, sizes["n_groups"])

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -11,6 +13,7 @@ from foldlight_core.analyses.supervised.study import Study, Trained
 from foldlight_core.base.arrays import Floats, Ints
 from foldlight_core.base.errors import listing
 from foldlight_core.data.rows import Between, row_key
+from foldlight_core.data.splits import meanwhile
 from foldlight_core.learning.validation.outliers import (
     discriminant_scores,
     wild_spectra,
@@ -25,7 +28,20 @@ _RARE = 0.02
 """Small spikes in a greater share of the spectra come with the instrument."""
 
 
-def add_suspects(report: Report, study: Study, trained: Trained) -> None:
+@contextmanager
+def adding_suspects(report: Report, study: Study, trained: Trained) -> Iterator[None]:
+    """Looks for them while the block runs, and adds them to the report after it."""
+    part = Report()
+    with meanwhile(partial(_add_suspects, part, study, trained)) as finish:
+        yield
+        finish()
+    report.sentences += part.sentences
+    report.notes += part.notes
+    report.summary |= part.summary
+    report.tables |= part.tables
+
+
+def _add_suspects(report: Report, study: Study, trained: Trained) -> None:
     spectra, classes = study.given, study.targets.classes
     of_targets = _of_quantities(study) if classes is None else _of_labels(study, trained, classes)
     # A bad spectrum also explains a bad prediction, so its reason comes last, and stands.

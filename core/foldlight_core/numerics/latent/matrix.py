@@ -49,15 +49,18 @@ class Matrix:
     def sorted(self) -> SortedInputs:
         return SortedInputs(self.values)
 
-    @cached_property
+    @property
     def compact(self) -> "Matrix":
         """Wide rows, shifted and turned so that they need no more columns than there are rows.
 
         It has the same Gram matrix as the centred rows, so PCA and PLS give the same scores.
         """
         n_rows, n_points = self.values.shape
-        if not self.shared or n_points < 1.5 * n_rows:
-            return self
+        # Not cached, since a matrix that held itself would stay in memory after its job.
+        return self._turned if self.shared and n_points >= 1.5 * n_rows else self
+
+    @cached_property
+    def _turned(self) -> "Matrix":
         triangle = np.asarray(np.linalg.qr((self.values - self.mean).T, mode="r"))
         return Matrix(np.ascontiguousarray(triangle.T), shared=True)
 
