@@ -56,7 +56,8 @@ def test_a_diverse_training_set_still_turns_unrelated_spectra_away():
     # Each valid spectrum is one third its own, and each foreign one three quarters.
     shared = rng.choice([-1, 1], 30).repeat(4)
     valid, foreign = (rng.normal(level * shared, 1, (200, 120)) for level in (2**0.5, 3**-0.5))
-    result = regress(replace(TRAIN, values=valid[:150]))
+    train = Spectra.build(valid[:150], TRAIN.axis, meta={"first": valid[:150, :4].sum(axis=1)})
+    result = regress(train)
     for values, passing in ((valid[150:], 1), (foreign, 0)):
         rows = answers(result, Spectra.build(values, TRAIN.axis))
         assert column(rows, "in_domain").mean() == pytest.approx(passing, abs=0.06)

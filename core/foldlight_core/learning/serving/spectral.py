@@ -16,11 +16,11 @@ from foldlight_core.data.spectra import Axis, Outline, Spectra, Technique
 from foldlight_core.data.structure import Fractions
 from foldlight_core.learning.serving.base import Predictions, StoredModel
 from foldlight_core.learning.serving.branch import Branch
+from foldlight_core.learning.serving.domain import reasons
 from foldlight_core.learning.serving.domain.check import DomainCheck, Judgement
 from foldlight_core.learning.serving.domain.distances import DistanceLimits, check_classes
 from foldlight_core.learning.serving.domain.harm import Answers
 from foldlight_core.learning.serving.domain.ranges import CalibratedRange
-from foldlight_core.learning.serving.domain.reasons import NO_BANDS
 from foldlight_core.learning.validation.probabilities import probabilities
 from foldlight_core.numerics.interpolation import onto_axes
 from foldlight_core.numerics.predictors.combined import AnyPredictor
@@ -91,6 +91,8 @@ class SpectralModel(StoredModel):
     predictor: AnyPredictor
     branches: list[Branch] = Field(default_factory=list)
     """Recipes that a search chose. Each starts where `steps` end, and adds to the outputs."""
+    no_skill: list[str] = Field(default_factory=list)
+    """The outputs for which it did hardly better than a guess. If all, every answer is outside."""
 
     def outputs(self, physical: Spectra) -> tuple[Floats, Mask]:
         """(rows, outputs) for spectra that have been through `steps`, and which rows have them.
@@ -122,10 +124,15 @@ class SpectralModel(StoredModel):
         judged = self._judge(physical, outputs)
         require_finite(physical, judged.t2 + judged.q)
         for at in np.flatnonzero(~answered):
-            judged.outside[at] = [NO_BANDS]
+            judged.outside[at] = [reasons.NO_BANDS]
+        notes = physical.notes + (self.domain_check.notes if self.domain_check else ())
+        if len(self.no_skill) == outputs.shape[1]:
+            for each in judged.outside:
+                each.append(reasons.NO_SKILL)
+        elif self.no_skill:
+            notes += (reasons.no_skill_for(self.no_skill),)
         rows = prediction_rows(physical, judged, self._answers(outputs, judged))
-        own = self.domain_check.notes if self.domain_check else ()
-        return Predictions(rows, (*physical.notes, *own))
+        return Predictions(rows, notes)
 
     def _judge(self, physical: Spectra, outputs: Floats) -> Judgement:
         def again(rows: Ints, values: Floats) -> Floats:

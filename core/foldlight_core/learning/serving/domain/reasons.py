@@ -2,11 +2,16 @@
 
 import math
 
+from foldlight_core.base.errors import listing
 from foldlight_core.learning.serving.domain.limits import FEWEST_SPECTRA
 
 NO_BANDS = "It lacks the bands that the model knows: a blank, noise, or another substance."
 INVERTED = "It is upside down: with its sign changed it is like the training spectra."
 BETWEEN_CLASSES = "It lies between the classes, and is typical of none."
+NO_SKILL = (
+    "In validation the model did little or no better than guessing, so none of its answers can be "
+    "relied on."
+)
 
 # Clauses, for `harmful`.
 BACKGROUND = "Its background is unlike that of similar training spectra"
@@ -32,6 +37,13 @@ def harmful(clauses: list[str]) -> list[str]:
 def unlike(n_classes: int) -> str:
     known = "any one class" if n_classes > 1 else "the training spectra"
     return f"Its bands are unlike those of {known}."
+
+
+def no_skill_for(targets: list[str]) -> str:
+    return (
+        f"In validation the model did little or no better than guessing for {listing(targets)}, "
+        "so those values say little about a sample."
+    )
 
 
 def too_few(n_spectra: int) -> str:
