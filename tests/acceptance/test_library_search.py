@@ -20,3 +20,5 @@ def test_biomolecules_are_identified_across_lasers(
     assert sum(row["matches"][0]["label"] == row["meta"]["component"] for row in rows) >= first
     assert sum(row["label"] == row["meta"]["component"] for row in rows) >= named
     assert sum(row["label"] is None for row in unknown) >= unnamed * len(unknown)
+    wrong = [row for row in rows if row["label"] != row["meta"]["component"]]
+    assert sum(row["in_domain"] for row in wrong) <= 0.1 * len(rows)

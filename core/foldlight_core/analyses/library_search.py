@@ -10,7 +10,7 @@ from pydantic import Field
 
 from foldlight_core.analyses.base import Analysis
 from foldlight_core.analyses.job import Job, Submission
-from foldlight_core.base.arrays import Floats, Ints
+from foldlight_core.base.arrays import Floats, Ints, Mask
 from foldlight_core.base.errors import InputError, listing
 from foldlight_core.data.axes import stretches
 from foldlight_core.data.groups import Groups, row_table
@@ -19,7 +19,14 @@ from foldlight_core.data.splits import sample_rows
 from foldlight_core.learning.serving.artifact import Artifact
 from foldlight_core.learning.serving.library import StoredLibrary
 from foldlight_core.learning.serving.spectral import ExpectedSpectra
-from foldlight_core.numerics.matching import Singles, best_matches, derivative_window, fingerprints
+from foldlight_core.numerics.matching import (
+    RIVALS,
+    Singles,
+    best_matches,
+    close_rivals,
+    derivative_window,
+    fingerprints,
+)
 from foldlight_core.results.figures import Figure, Layer
 from foldlight_core.results.overlay import overlay, sketch
 from foldlight_core.results.panels import Panel, shown
@@ -41,6 +48,8 @@ class _SelfSearch(NamedTuple):
     rivals: Ints
     rival_scores: Floats
     """The best entry under another label, and its score."""
+    clear: Mask
+    """Whether that entry stands clear of the next ones."""
     own_scores: Floats
     """Of another spectrum with the same label."""
 
@@ -134,18 +143,21 @@ def _with_bands(spectra: Spectra, prints: Floats, notes: list[str]) -> Ints:
 def _search_itself(library: Singles, labels: Ints, entries: Ints) -> _SelfSearch:
     queries = library[entries].astype(np.float64)
     rivals, rival_scores = np.zeros(len(entries), np.int64), np.full(len(entries), np.nan)
+    clear = np.zeros(len(entries), bool)
     if labels[-1] > 0:
+        found, scores = best_matches(queries, library, labels, 2 + RIVALS)
         # Its own label comes first, unless another has the very same spectrum.
-        found, scores = best_matches(queries, library, labels, 2)
-        place = np.arange(len(entries)), (labels[found[:, 0]] == labels[entries]).astype(int)
-        rivals, rival_scores = found[place], scores[place]
+        others = np.argsort(labels[found] == labels[entries, None], axis=1, kind="stable")[:, :-1]
+        found, scores = (np.take_along_axis(each, others, 1) for each in (found, scores))
+        rivals, rival_scores = found[:, 0], scores[:, 0]
+        clear = ~close_rivals(library, found, scores).any(axis=1)
     own_scores = np.full(len(entries), np.nan)
     for index, entry in enumerate(entries.tolist()):
         start, stop = np.searchsorted(labels, [labels[entry], labels[entry] + 1])
         if stop - start > 1:
             cosines = library[start:stop] @ library[entry]
             own_scores[index] = min(np.delete(cosines, entry - start).max(), 1)
-    return _SelfSearch(entries, rivals, rival_scores, own_scores)
+    return _SelfSearch(entries, rivals, rival_scores, clear, own_scores)
 
 
 def _limit(spectra: Spectra, prints: Singles, checked: _SelfSearch) -> float:
@@ -183,13 +195,13 @@ def _table(model: StoredLibrary, checked: _SelfSearch, tried: Spectra) -> pl.Dat
 def _summary(model: StoredLibrary, checked: _SelfSearch, column: str) -> dict[str, Any]:
     repeated = np.isfinite(checked.own_scores)
     right = (checked.own_scores >= model.min_score) & ~(checked.rival_scores >= checked.own_scores)
-    mistaken = model.rival_scores >= model.min_score
+    mistaken = (checked.rival_scores >= model.min_score) & checked.clear
     return {
         "label": column,
         "n_substances": len(model.names),
         "n_spectra": len(model.labels),
         "min_score": model.min_score,
-        "false_match_rate": float(mistaken.mean()) if len(mistaken) else None,
+        "false_match_rate": float(mistaken.mean()) if len(model.rival_scores) else None,
         "accuracy": float(right[repeated].mean()) if repeated.any() else None,
     }
 
@@ -202,13 +214,13 @@ def _verdict(summary: dict[str, Any]) -> str:
     )
     if summary["accuracy"] is not None:
         verdict += (
-            f" Of the spectra whose substance has another, {100 * summary['accuracy']:.0f} % "
-            "are named rightly when left out."
+            f" Where a substance has several spectra, {100 * summary['accuracy']:.0f} % of them "
+            "get the right label when left out."
         )
     if rate := summary["false_match_rate"]:
         verdict += (
             f" {100 * rate:.3g} % of its spectra would be taken for another substance if their own "
-            "were missing, so a close relative of an entry can get that entry's label."
+            "were missing, so a close relative of an entry can pass for that entry."
         )
     return verdict
 

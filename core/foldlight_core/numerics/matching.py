@@ -6,9 +6,12 @@ import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import NDArray
 
-from foldlight_core.base.arrays import Floats, Ints
+from foldlight_core.base.arrays import Floats, Ints, Mask
 from foldlight_core.base.threads import row_blocks
 from foldlight_core.numerics.signal.savgol import savgol_filter
+
+RIVALS = 4
+"""How many runners-up a best match must stand clear of."""
 
 _LEAST_WINDOW = 5
 _WINDOW_SHARE = 0.025
@@ -18,6 +21,11 @@ _POINTS_A_WINDOW = 6
 _BASELINE_DEGREE = 4
 _POINTS_A_DEGREE = 10
 _ROUNDING = 1e-10
+_LEAST_LEAD = 0.2
+"""Of the lead that an entry itself has over a rival. Midway between the two there is none."""
+_INDEPENDENT_FEATURES = 2 / _WINDOW_SHARE
+"""The filter leaves about two independent values in each window."""
+_SINGLE_ROUNDING = 1e-6
 _BLOCK_VALUES = 1 << 18
 _BLOCK_SCORES = 1 << 22
 
@@ -83,3 +91,17 @@ def best_matches(queries: Floats, library: Singles, labels: Ints, most: int) -> 
                 row[starts[label] : starts[label + 1]] = -np.inf
     order = np.argsort(-scores, axis=1, kind="stable")
     return np.take_along_axis(entries, order, 1), np.take_along_axis(scores, order, 1)
+
+
+def close_rivals(library: Singles, entries: Ints, scores: Floats) -> Mask:
+    """Of `best_matches`' answers, the runners-up that fit about as well: (queries, `RIVALS`).
+
+    A relative that the library lacks resembles several entries about equally, however high its
+    scores are. A lead must also be twice what the query's unexplained part could give by chance.
+    """
+    best, rivals = scores[:, :1], slice(1, 1 + RIVALS)
+    leads = best - scores[:, rivals]
+    gaps = np.linalg.norm(library[entries[:, rivals]] - library[entries[:, :1]], axis=2)
+    own_leads = best * gaps**2 / 2
+    chance = gaps * np.sqrt((1 - best**2) / _INDEPENDENT_FEATURES)
+    return np.asarray(leads <= np.maximum(_LEAST_LEAD * own_leads, 2 * chance) + _SINGLE_ROUNDING)

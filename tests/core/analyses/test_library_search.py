@@ -142,18 +142,52 @@ def test_flat_entries_are_left_out_and_unnamed_ones_refused():
         analyse("library_search", replace(spectra, meta=spectra.meta.rename({"substance": "x"})))
 
 
-def test_repeats_let_a_family_turn_away_its_unlisted_members():
+def family(size):
+    """Measures members of a family that shares most of its bands."""
     random, x = np.random.default_rng(0), np.arange(400.0, 1800, 2)
 
     def bands():
         return (1 / (1 + ((x - random.uniform(400, 1800, (20, 1))) / 10) ** 2)).sum(axis=0)
 
     def measured(members):
-        values = family[members] + random.normal(0, 0.02, (len(members), len(x)))
+        values = pure[members] + random.normal(0, 0.02, (len(members), len(x)))
         return Spectra.build(values, Axis(x, "cm-1"), meta={"label": [f"t{k}" for k in members]})
 
-    family = 2.5 * bands() + np.array([bands() for _ in range(40)])
+    pure = 2.5 * bands() + np.array([bands() for _ in range(size)])
+    return measured
+
+
+def test_repeats_let_a_family_turn_away_its_unlisted_members():
+    measured = family(40)
     result = analyse("library_search", measured(np.arange(20).repeat(2)))
     found = labels(result, measured(np.arange(40)))
     assert found[:20] == [f"t{k}" for k in range(20)]
     assert found[20:].count(None) >= 16
+
+
+def test_an_unlisted_relative_is_outside_however_well_it_scores():
+    measured = family(40)
+    result = analyse("library_search", measured(np.arange(20)), params={"matches": 1})
+    rows = result.model.predict(measured(np.arange(40))).rows
+
+    assert [(row["label"], row["in_domain"]) for row in rows[:20]] == [
+        (f"t{k}", True) for k in range(20)
+    ]
+    assert sum(row["in_domain"] for row in rows[20:]) <= 2
+    assert "a relative that the library lacks" in rows[20]["outside"][0]
+    assert len(rows[20]["matches"]) == 1
+    assert result.summary["false_match_rate"] <= 0.1
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_one_substance_under_two_names_is_never_told_apart(seed):
+    first, again = simulate_substances(0, 10), simulate_substances(seed, 10)
+    names = first.column("substance").to_list()
+    both = Spectra.build(
+        np.vstack([first.values, again.values]),
+        first.axis,
+        meta={"name": [*names, *(f"{each} again" for each in names)]},
+    )
+    unknowns = simulate_unknowns(1, 60, 10)
+    rows = analyse("library_search", both).model.predict(unknowns).rows
+    assert np.mean([row["in_domain"] for row in rows]) < 0.1

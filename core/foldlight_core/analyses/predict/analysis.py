@@ -65,18 +65,25 @@ class Predict(Analysis):
         if len(table) == spectra.n_spectra and "row" not in table.columns:
             table = table.insert_column(0, pl.Series("row", spectra.rows))
         outside = sum(row["in_domain"] is False for row in rows)
-        lie = f"{outside:,} {'lies' if outside == 1 else 'lie'} outside the model's domain"
-        warnings = [f"{lie}, and cannot be relied on."] if outside else []
         made = f"Made {len(rows):,} prediction{'s' if len(rows) > 1 else ''}."
         model = artifact.model
         matches = match_panels(model, spectra) if isinstance(model, StoredLibrary) else []
         return Result(
-            verdict=" ".join([made, *warnings, *_about_lots(rows), *watched.sentences]),
+            verdict=" ".join([made, *_about_outside(rows), *_about_lots(rows), *watched.sentences]),
             summary={"n_predictions": len(rows), "n_outside_domain": outside, **watched.summary},
             tables={"predictions": table, **watched.tables},
             notes=[*notes, *remarks],
             **shown([*watched.panels, *_panels(table), *matches]),
         )
+
+
+def _about_outside(rows: list[dict[str, Any]]) -> list[str]:
+    outside = [row for row in rows if row["in_domain"] is False]
+    if not outside:
+        return []
+    first, verb = outside[0], "lies" if len(outside) == 1 else "lie"
+    count = f"{len(outside):,} {verb} outside the model's domain, and cannot be relied on."
+    return [count, f"For {first['sample']!r}: {' '.join(first['outside'])}"]
 
 
 def _about_lots(rows: list[dict[str, Any]]) -> list[str]:
@@ -94,7 +101,8 @@ def _about_lots(rows: list[dict[str, Any]]) -> list[str]:
 
 def _panels(table: pl.DataFrame) -> Iterator[Panel]:
     if "label" in table.columns:
-        labels = table["label"].cast(pl.String).fill_null("none (outside the domain)")
+        labels = table["label"].cast(pl.String).set(~table["in_domain"], None)
+        labels = labels.fill_null("none (outside the domain)")
         bars = Layer(mark="bars", table="labels", x="label", y="count")
         figure = Figure(title="Spectra by label", x_label="Label", y_label="Spectra", layers=[bars])
         yield Panel(figure, {"labels": labels.value_counts().sort("label")})
