@@ -20,19 +20,24 @@ _Value = TypeVar("_Value")
 
 
 def join(
-    parts: Sequence[Spectra], resample: bool, limits: Limits, chooser: str = "the option 'part'"
+    parts: Sequence[Spectra],
+    resample: bool,
+    limits: Limits,
+    chooser: str = "the option 'part'",
+    meta: pl.DataFrame | None = None,
 ) -> Spectra:
     """One dataset, in the order given. Each part's `name` stands for it in messages.
 
-    `chooser` is how the user picks among the parts.
+    `chooser` is how the user picks among the parts. `meta` takes the place of their own.
     """
+    if meta is None:
+        meta = stacked_meta([part.meta for part in parts])
     if len(parts) == 1:
-        return parts[0]
+        return replace(parts[0], meta=meta)
     axes, notes = _shared_axes(parts, resample, chooser)
     names = list(dict.fromkeys(name for part in parts for name in part.channels))
     n_spectra = sum(part.n_spectra for part in parts)
     limits.check_values(n_spectra * int(np.prod([len(a) for a in axes])) * (1 + len(names)))
-    meta = _stacked_meta(parts)
     if len(kinds := _reading_kinds(parts)) > 1:
         if not resample:
             raise FileError(
@@ -124,7 +129,8 @@ def _with_agreed_units(parts: Sequence[Spectra], chooser: str) -> tuple[Axis, ..
 
 
 def _on(part: Spectra, axes: Sequence[Axis]) -> bool:
-    return all(np.array_equal(a.values, b.values) for a, b in zip(part.axes, axes, strict=True))
+    pairs = zip(part.axes, axes, strict=True)
+    return all(a.values is b.values or np.array_equal(a.values, b.values) for a, b in pairs)
 
 
 def _is_near(own: Axis, wanted: Axis) -> bool:
@@ -167,11 +173,13 @@ def _shared_settings(parts: Sequence[Spectra]) -> dict[str, Any]:
     }
 
 
-def _stacked_meta(parts: Sequence[Spectra]) -> pl.DataFrame:
+def stacked_meta(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Columns match regardless of case; one that a part lacks is null there."""
+    if len(tables) == 1:
+        return tables[0]
     spellings: dict[str, str] = {}
     frames = []
-    for schema, alike in groupby((part.meta for part in parts), key=lambda meta: meta.schema):
+    for schema, alike in groupby(tables, key=lambda meta: meta.schema):
         names = {name: spellings.setdefault(column_key(name), name) for name in schema}
         frames.append(pl.concat(alike, rechunk=True).rename(names))
     return pl.concat(frames, how="diagonal_relaxed", rechunk=True)

@@ -50,7 +50,6 @@ class TableReader(Reader):
         return not _CONTROL_CHARACTER.search(opening(source.content, 512))
 
     def read(self, source: Source, options: ReadOptions, limits: Limits) -> list[Spectra]:
-        qpcr.refuse_derivatives(source.name)
         text = source.content
         if _RUN_SETTING.search(text, 0, 1024) and (sections := _sections(text)):
 
@@ -82,7 +81,6 @@ class WorkbookReader(Reader):
         return is_workbook(source.content)
 
     def read(self, source: Source, options: ReadOptions, limits: Limits) -> list[Spectra]:
-        qpcr.refuse_derivatives(source.name)
         book = Workbook(source.content, limits)
         if nanotemper.is_export(book):
             return nanotemper.read_workbook(book, options, limits)

@@ -14,19 +14,15 @@ def as_utf8(content: bytes, encoding: str | None = None) -> tuple[bytes, tuple[s
     """UTF-8 with `\\n` for line ends, and a note of any other encoding. ASCII is not decoded."""
     notes: tuple[str, ...] = ()
     if encoding or not content.isascii():
-        encoding = encoding or _guess(content)
+        words = _READINGS.sub(b" ", content)
+        guess = chardet.detect(words, max_bytes=len(words), include_encodings=_ENCODINGS.split())
+        encoding = encoding or guess["encoding"] or "utf-8"
         content = content.decode(encoding, "replace").removeprefix("\ufeff").encode()
         if not codecs.lookup(encoding).name.startswith("utf-8"):
             notes = (f"The text was read as {encoding}; if names look wrong, set 'encoding'.",)
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content, notes
-
-
-def _guess(content: bytes) -> str:
-    words = _READINGS.sub(b" ", content)
-    found = chardet.detect(words, max_bytes=len(words), include_encodings=_ENCODINGS.split())
-    return found["encoding"] or "cp1252"
 
 
 def opening(content: bytes, size: int = 4096) -> bytes:

@@ -1,16 +1,13 @@
 """Turns the files of one upload into one dataset."""
 
 import logging
-import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
+from functools import cache
 
 import numpy as np
-import polars as pl
 
 from foldlight_core.base.arrays import Floats
 from foldlight_core.base.errors import FileError, InputError
@@ -26,15 +23,17 @@ from foldlight_core.readers.adjust import (
 from foldlight_core.readers.advice import export_advice
 from foldlight_core.readers.archive import Unpacker
 from foldlight_core.readers.base import READERS, Limits, Reader, ReaderBugError, ReadOptions, Source
+from foldlight_core.readers.batches import LARGEST_FILE, read_batches
 from foldlight_core.readers.companions import find_axis, find_sheet, lone_vector, on_axis
-from foldlight_core.readers.joining import join
+from foldlight_core.readers.joining import join, stacked_meta
+from foldlight_core.readers.naming import Found, labelled
 from foldlight_core.readers.sheets.join import join_sheet
 from foldlight_core.readers.sheets.sheet import read_sheet
+from foldlight_core.readers.tabular import TableReader
 from foldlight_core.readers.text import as_utf8
-from foldlight_core.readers.vendors.qpcr import without_siblings
+from foldlight_core.readers.vendors.qpcr import refuse_derivatives, without_siblings
 
 _log = logging.getLogger(__name__)
-NUMBERED_SCAN = re.compile(r"(?i)scan[ _#]*\d+")
 _NO_OPTIONS = ReadOptions()
 _USUAL_LIMITS = Limits()
 
@@ -70,7 +69,7 @@ def read_upload(
             ) from error
         spectra = _dataset([each for each in sources if each is not stray], stray, reading, limits)
         spectra = spectra.noting(f"{stray.name!r} holds no spectra, and was taken as the sheet.")
-    name = options.name or spectra.name or (_path(files[0].name).stem if len(files) == 1 else None)
+    name = options.name or spectra.name or (files[0].path.stem if len(files) == 1 else None)
     return replace(spectra, name=name)
 
 
@@ -78,10 +77,11 @@ def _dataset(
     sources: list[Source], sheet: Source | None, options: ReadOptions, limits: Limits
 ) -> Spectra:
     found = _read_all(sources, options, limits)
-    spectra = join(list(_labelled(found)), options.resample, limits)
+    named, frames = labelled(found)
+    spectra = join(named, options.resample, limits, meta=stacked_meta(frames))
     if options.sample is not None and spectra.find_column(options.sample) is not None:
         spectra = named_by(spectra, options.sample)
-    elif all(part.find_column("sample") is None for _, parts in found for part in parts):
+    elif not any("sample" in map(column_key, p.meta.columns) for _, parts in found for p in parts):
         spectra = named_by_id(spectra)
     if sheet is not None:
         origins = [s.name for s, parts in found for part in parts for _ in range(part.n_spectra)]
@@ -96,9 +96,7 @@ def _dataset(
     return replace(spectra, meta=meta, name=name).noting(*notes)
 
 
-def _read_all(
-    sources: list[Source], options: ReadOptions, limits: Limits
-) -> list[tuple[Source, list[Spectra]]]:
+def _read_all(sources: list[Source], options: ReadOptions, limits: Limits) -> Found:
     """Each file's parts. One file may be the axis of the others."""
     wanted = [sources[index] for index in without_siblings([source.name for source in sources])]
     notes = []
@@ -110,11 +108,17 @@ def _read_all(
             if vector := lone_vector(source, limits):
                 vectors[source] = vector
     axis_file, axis = find_axis(vectors) or (None, None)
-    found: list[tuple[Source, list[Spectra]]] = []
+    batched = {} if axis_file else _batched(wanted, options, limits)
+    found: Found = []
     room = limits.values
-    for source in (each for each in wanted if each is not axis_file):
+    for index, source in enumerate(wanted):
+        if source is axis_file:
+            continue
         with _blaming(source):
-            if axis_file is None or axis is None:
+            refuse_derivatives(source.name)
+            if index in batched:
+                parts = [batched[index]]
+            elif axis_file is None or axis is None:
                 parts = _read(source, options, limits)
             else:
                 bare = _read_numbered(source, vectors.get(source), options, limits)
@@ -123,6 +127,19 @@ def _read_all(
             limits.check_values(limits.values - room)
         found.append((source, [part.noting(*notes) for part in parts] if notes else parts))
     return found
+
+
+def _batched(sources: list[Source], options: ReadOptions, limits: Limits) -> dict[int, Spectra]:
+    """By index, the spectra of those files that can be read together."""
+    if len(sources) == 1:
+        return {}
+    tables = {}
+    for index, source in enumerate(sources):
+        with suppress(InputError), _blaming(source):
+            if len(source.content) <= LARGEST_FILE and type(_reader_for(source)) is TableReader:
+                tables[index] = source.content
+    with _blaming(sources[0]):
+        return read_batches(tables, lambda n: _read(sources[n], options, limits), options, limits)
 
 
 def _read_numbered(
@@ -152,10 +169,6 @@ def _blaming(source: Source) -> Iterator[None]:
         ) from error
 
 
-def _path(name: str) -> PurePosixPath:
-    return PurePosixPath(name.replace("\\", "/"))
-
-
 def _chosen_files(
     sources: list[Source], options: ReadOptions, limits: Limits
 ) -> tuple[list[Source], ReadOptions]:
@@ -169,8 +182,7 @@ def _chosen_files(
         return [sources[index] for index in chosen], whole_files
 
     def is_named(source: Source) -> bool:
-        path = _path(source.name.casefold())
-        names = (str(path), path.name, path.stem)
+        names = [each.casefold() for each in (str(source.path), source.path.name, source.path.stem)]
         return any(name == each or fnmatchcase(name, each) for name in names for each in patterns)
 
     named = list(filter(is_named, sources))
@@ -183,11 +195,16 @@ def _has_one_part(source: Source, options: ReadOptions, limits: Limits) -> bool:
     return False
 
 
+@cache
+def _readers() -> list[Reader]:
+    return [kind() for kind in sorted(READERS.members.values(), key=lambda kind: kind.fallback)]
+
+
 def _reader_for(source: Source) -> Reader:
     if not source.content:
         raise FileError("It is empty.")
-    for kind in sorted(READERS.members.values(), key=lambda kind: kind.fallback):
-        if (reader := kind()).recognises(source):
+    for reader in _readers():
+        if reader.recognises(source):
             return reader
     raise FileError(
         f"It is a binary file in none of the known formats: {', '.join(READERS.members)}. "
@@ -206,53 +223,3 @@ def _read(source: Source, options: ReadOptions, limits: Limits) -> list[Spectra]
     if not reader.picks_part:
         parts = [parts[index] for index in choose_parts([part.name for part in parts], options)]
     return [apply_options(part, options).noting(*notes) for part in parts]
-
-
-def _labelled(found: list[tuple[Source, list[Spectra]]]) -> Iterator[Spectra]:
-    """Each part with a name for messages, and with the columns that tell it from the others."""
-    alone = len(found) == len(found[0][1]) == 1
-    names = {part.name for _, parts in found for part in parts}
-    melts = Counter(melt_name(part) for _, parts in found for part in parts)
-    for source, parts in found:
-        stem = _path(source.name).stem
-        for index, part in enumerate(parts):
-            name = (part.name or f"{stem}, part {index}") if len(parts) > 1 else stem
-            if len(found) > 1 and NUMBERED_SCAN.fullmatch(name):
-                name = f"{stem}, {name}"
-            # Spectra of one name make one melt, so a name that comes again takes its file's too.
-            if len(found) > 1 and (melt := melt_name(part)) and melts[melt] > 1:
-                part = replace(part, meta=part.meta.with_columns(sample=pl.lit(f"{melt} ({stem})")))
-            if len(names) == 1 < len(found):
-                part = _without_default_name(part)
-            added = {}
-            if part.n_spectra == 1 or not alone:
-                added["sample"] = sample_names(part, name)
-            if len(found) > 1:
-                added["file"] = [source.name] * part.n_spectra
-            if len(parts) > 1 and part.n_spectra > 1:
-                added["part"] = [name] * part.n_spectra
-            own = set(map(column_key, part.meta.columns))
-            columns = [pl.Series(key, added[key], pl.String) for key in added if key not in own]
-            meta = pl.DataFrame([*columns, *part.meta.get_columns()]) if columns else part.meta
-            yield replace(part, meta=meta, name=source.name if len(parts) == 1 else name)
-
-
-def melt_name(part: Spectra) -> str | None:
-    """The sample of a part that is one well's spectra over temperature."""
-    is_well = "assay" in part.acquisition and {"sample", "temperature"} <= set(part.meta.columns)
-    return part.samples[0] if is_well and part.axes[0].unit == "nm" else None
-
-
-def sample_names(part: Spectra, name: str) -> list[str]:
-    """A series over temperature is of one sample; other spectra are told apart by number."""
-    temperatures = part.find_column("temperature")
-    if part.n_spectra == 1 or (temperatures is not None and temperatures.is_unique().all()):
-        return [name] * part.n_spectra
-    return [f"{name}, row {row}" for row in range(part.n_spectra)]
-
-
-def _without_default_name(part: Spectra) -> Spectra:
-    """A header that every file has over its one column is a title, and names no sample."""
-    if part.name and part.meta.columns == ["sample"] and part.samples == [part.name]:
-        return replace(part, meta=part.meta.rename({"sample": "title"}))
-    return part

@@ -104,7 +104,7 @@ def _with_values(outline: _Data, name: str, positions: Ints, new: pl.Series) -> 
 
 def _merged(name: str, old: pl.Series, new: pl.Series, places: Ints) -> pl.Series:
     """Old and new, end to end, at `places`."""
-    if old.dtype.is_numeric() and new.dtype == pl.String:
+    if new.dtype == pl.String and (old.dtype.is_numeric() or not old.count()):
         new = typed_column(name, new.fill_null(""), ".")
     if column_key(name) == "sample" or old.dtype == new.dtype == pl.Null:
         kind: pl.DataType = pl.String()

@@ -10,7 +10,7 @@ import polars as pl
 from foldlight_core.data.spectra import Outline, Spectra
 from foldlight_core.readers.base import Limits
 from foldlight_core.readers.joining import join
-from foldlight_core.readers.upload import NUMBERED_SCAN, melt_name, sample_names
+from foldlight_core.readers.naming import NUMBERED_SCAN, melt_name, sample_names
 
 _OUR_ID = r"^ds_[0-9a-f]+$"
 

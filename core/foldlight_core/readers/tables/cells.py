@@ -100,10 +100,10 @@ def decimal_mark(rows: Iterable[Iterable[str]], semicolons: bool) -> Mark:
     grouped = [
         cell for column, cell in unclear["."].items() if semicolons and column in unclear[""]
     ]
-    for cell in [*unclear[","].values(), *grouped][:1]:
+    if doubtful := [*unclear[","].values(), *grouped]:
         raise FileError(
-            f"The number {cell!r} may have a decimal mark or a thousands separator, and no other "
-            "settles it. Set the option 'decimal' to ',' or '.'."
+            f"The number {doubtful[0]!r} may have a decimal mark or a thousands separator, and no "
+            "other settles it. Set the option 'decimal' to ',' or '.'."
         )
     return "."
 
@@ -145,8 +145,10 @@ def unguarded(cell: str) -> str:
 def typed_column(name: str, cells: Iterable[str], mark: Mark) -> pl.Series:
     """Numbers if all the cells are numbers, unless that would respell a name such as `007`."""
     cells = list(cells)
-    is_ascii = "".join(cells).isascii()
-    texts = [unguarded(text) or None for text in map(str.strip if is_ascii else clean_text, cells)]
+    whole = "".join(cells)
+    is_ascii = whole.isascii()
+    trimmed = map(str.strip if is_ascii else clean_text, cells)
+    texts = [text or None for text in (map(unguarded, trimmed) if "'" in whole else trimmed)]
     if column_key(name) == "sample" or not any(texts):
         return pl.Series(name, texts, pl.String)
     distinct = set(filter(None, texts))

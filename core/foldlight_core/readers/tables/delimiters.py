@@ -59,7 +59,9 @@ def _best_delimiter(text: bytes, choices: str, merit: Callable[[list[list[str]]]
 
     def split(line: bytes, delimiter: str) -> list[str]:
         line = single_spaced(line) if delimiter == " " else line
-        return unquoted(line, delimiter).decode(errors="ignore").split(SEPARATOR)
+        if b'"' in line:
+            line, delimiter = unquoted(line, delimiter), SEPARATOR
+        return line.decode(errors="ignore").split(delimiter)
 
     def lines_of_numbers(delimiter: str) -> int:
         return sum(count_numbers(map(str.strip, split(line, delimiter))) > 1 for line in lines)

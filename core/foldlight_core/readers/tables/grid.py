@@ -159,7 +159,7 @@ class CellGrid:
 
         Only `pad` lets a row be short, and only `cut` lets it be long.
         """
-        cells, counts = _split(self.joined(rows).decode(), self.separator)
+        cells, counts = _split(self.joined(rows), self.separator)
         if (counts == width).all():
             return cells
         ends = np.cumsum(counts)
@@ -204,8 +204,9 @@ class CellGrid:
         def parse(block: slice) -> list[pl.Series]:
             cells = self.cells(rows[block], width, pad, cut)
             flat, words = to_numbers(cells, found_mark, np.tile(numeric, len(cells) // width))
-            for word in words[:1].tolist():
-                raise self.not_a_number(int(rows[block][word // width]), word % width, header)
+            if len(words):
+                row, column = divmod(int(words[0]), width)
+                raise self.not_a_number(int(rows[block][row]), column, header)
             numbers[block] = flat.reshape(-1, width)[:, columns]
             # Copied, or a few names would keep the text of the whole block alive.
             return [cells.gather_every(width, column) + "" for column in text_columns]
@@ -268,13 +269,18 @@ def as_slice(columns: list[int]) -> slice | list[int]:
     return slice(columns[0], columns[-1] + 1) if adjoin else columns
 
 
-def _split(text: str, separator: str) -> tuple[pl.Series, Ints]:
+def _split(content: bytes, separator: str) -> tuple[pl.Series, Ints]:
     """All cells, and how many each line has."""
+    one_line = content.replace(b"\n", separator.encode())
+    edges = np.flatnonzero(np.frombuffer(one_line, np.uint8) == ord(separator))
+    breaks = np.flatnonzero(np.frombuffer(content, np.uint8)[edges] == ord("\n"))
+    ends = np.concatenate([[-1], breaks, [len(edges)]])
+    text = one_line.decode()
     # Waking polars's threads costs more than splitting a small file, and there may be 10,000.
     if len(text) < _SMALL_TEXT:
-        counts = np.array([line.count(separator) + 1 for line in text.split("\n")])
-        cells = pl.Series(text.replace("\n", separator).split(separator), dtype=pl.String)
+        cells = pl.Series(text.split(separator), dtype=pl.String)
     else:
-        lines = pl.Series(text.split("\n"), dtype=pl.String).str.split(separator)
-        cells, counts = lines.explode(), lines.list.len().to_numpy().astype(np.int64)
-    return cells.str.replace_all(INNER_BREAK, "\n") if INNER_BREAK in text else cells, counts
+        cells = pl.Series([text]).str.split(separator)[0]
+    if INNER_BREAK in text:
+        cells = cells.str.replace_all(INNER_BREAK, "\n")
+    return cells, ends[1:] - ends[:-1]

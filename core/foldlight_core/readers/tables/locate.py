@@ -26,7 +26,8 @@ def locate(grid: CellGrid) -> LocatedTable:
         )
     rows = _without_asides(scan.grid, start, stop, header)
     other_rows = [padded(scan.words(row, width), width) for row in others]
-    return LocatedTable(scan.grid, rows, width, header_cells, other_rows, tuple(notes))
+    line = None if header is None else int(grid.origins[header])
+    return LocatedTable(scan.grid, rows, width, header_cells, other_rows, tuple(notes), line)
 
 
 def _without_asides(grid: CellGrid, start: int, stop: int, header: int | None) -> Ints:

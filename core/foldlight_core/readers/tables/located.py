@@ -30,6 +30,8 @@ class LocatedTable:
     other_headers: list[list[str]]
     """Rows of units or of further names."""
     notes: tuple[str, ...] = ()
+    header_line: int | None = None
+    """The header's index among the file's lines."""
 
     @cached_property
     def preview(self) -> list[list[str]]:

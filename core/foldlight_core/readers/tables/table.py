@@ -161,6 +161,8 @@ def _holds_names(table: LocatedTable, column: int, axis: int) -> bool:
     """Names may be numbers; but in `Temperature,Sample,Buffer`, Sample holds readings."""
     if not is_name_column(table.name(column)):
         return False
+    if table.width == 2 and column > axis and table.label(axis).is_physical:
+        return False
     varies = len({row[column] for row in table.preview}) > len(table.preview) // 2 or any(
         not row[column].isdigit() for row in table.preview
     )
