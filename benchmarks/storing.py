@@ -43,7 +43,8 @@ def _large_csv(server: Server) -> Iterator[Row]:
 
     ours, theirs, disk = _best(
         server,
-        lambda: server.api.upload(("table.csv", next(copies))),
+        # As a file, which httpx streams. Bytes it would copy anew for each piece that it sends.
+        lambda: server.api.upload(("table.csv", io.BytesIO(next(copies)))),
         lambda: pd.read_csv(io.BytesIO(content)),
         write,
     )

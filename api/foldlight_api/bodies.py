@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +16,7 @@ from foldlight_api.forms import ArrivingFile, receive_parts
 from foldlight_core.base.errors import InputError, LimitError, describe_invalid, listing
 from foldlight_core.base.params import Params
 from foldlight_core.readers.base import ReadOptions
+from foldlight_services import handover
 from foldlight_services.blobs import BlobFile
 from foldlight_services.problems import ProblemError
 from foldlight_services.settings import MIB, Settings
@@ -24,6 +24,7 @@ from foldlight_services.uploads import Upload
 
 _Request = TypeVar("_Request", bound=Params)
 _ROLE_OF_FIELD = {"files": "file", "sheet": "sheet"}
+_SPOOL_BUFFER = 1 << 16
 _MOST_FIELDS = 30_000
 """Each may be wrong, and an error takes kilobytes while a request is validated."""
 
@@ -146,7 +147,7 @@ def _form_document(fields: list[BlobFile], shape: type[Params]) -> dict[str, Any
     whole = {"request", "options"} - shape.model_fields.keys()
     document: dict[str, Any] = {}
     for part in fields:
-        name, text = part["role"], Path(part["path"]).read_bytes().decode(errors="replace")
+        name, text = part["role"], handover.content(part).decode(errors="replace")
         if name in ("name", "reason", "decimal", "encoding"):
             document[name] = text
         elif name in ("from", "tags") and not text.startswith("["):
@@ -163,9 +164,10 @@ def _form_document(fields: list[BlobFile], shape: type[Params]) -> dict[str, Any
 
 async def _receive(request: Request, settings: Settings, folder: Path, role: str) -> list[BlobFile]:
     request = bounded(request, settings.max_upload_mb)
-    if media_type(request) == "multipart/form-data":
-        return await receive_parts(request, folder, settings.max_files)
-    with closing(ArrivingFile(folder / "body", role, "upload")) as body:
+    with (folder / "body").open("wb", _SPOOL_BUFFER) as spool:
+        if media_type(request) == "multipart/form-data":
+            return await receive_parts(request, spool, settings.max_files)
+        body = ArrivingFile(spool, role, "upload")
         async for chunk in request.stream():
             body.write(chunk)
         return [body.finish()]
@@ -175,6 +177,6 @@ def _options(part: BlobFile) -> ReadOptions:
     if part["size"] > MIB:
         raise LimitError("The field 'options' is over the limit of 1 MB.")
     try:
-        return ReadOptions.model_validate_json(Path(part["path"]).read_bytes() or b"{}")
+        return ReadOptions.model_validate_json(handover.content(part) or b"{}")
     except ValidationError as error:
         raise InputError(f"options: {describe_invalid(error.errors())}") from error

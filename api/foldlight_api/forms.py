@@ -1,8 +1,7 @@
 """Writes a multipart form to disk as it arrives, so that memory does not grow with its size."""
 
 import hashlib
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
@@ -17,33 +16,33 @@ _LONGEST_NAME = 500
 
 
 class ArrivingFile:
-    """Hashed while it is written."""
+    """Hashed while it is written to the end of `spool`."""
 
-    def __init__(self, path: Path, role: str, name: str) -> None:
-        self._path, self._role, self._name = path, role, name
-        self._file = path.open("wb")
+    def __init__(self, spool: BinaryIO, role: str, name: str) -> None:
+        self._spool, self._role, self._name = spool, role, name
+        self._offset = spool.tell()
         self._digest = hashlib.sha256()
 
     def write(self, chunk: bytes | memoryview) -> None:
-        self._file.write(chunk)
+        self._spool.write(chunk)
         self._digest.update(chunk)
 
-    def close(self) -> None:
-        self._file.close()
-
     def finish(self) -> BlobFile:
-        size, sha256 = self._file.tell(), self._digest.hexdigest()
-        self.close()
         return BlobFile(
-            role=self._role, name=self._name, sha256=sha256, path=str(self._path), size=size
+            role=self._role,
+            name=self._name,
+            sha256=self._digest.hexdigest(),
+            path=self._spool.name,
+            offset=self._offset,
+            size=self._spool.tell() - self._offset,
         )
 
 
 class _Form:
     """The parser's callbacks."""
 
-    def __init__(self, folder: Path, max_files: int) -> None:
-        self._folder, self._max_files = folder, max_files
+    def __init__(self, spool: BinaryIO, max_files: int) -> None:
+        self._spool, self._max_files = spool, max_files
         self._header, self._disposition = b"", b""
         self.arriving: ArrivingFile | None = None
         self.parts: list[BlobFile] = []
@@ -66,8 +65,8 @@ class _Form:
         field, name = (
             given.get(key, b"").decode(errors="replace") for key in (b"name", b"filename")
         )
-        path = self._folder / str(len(self.parts))
-        self.arriving, self._disposition = ArrivingFile(path, field, name[-_LONGEST_NAME:]), b""
+        self.arriving = ArrivingFile(self._spool, field, name[-_LONGEST_NAME:])
+        self._disposition = b""
 
     def on_part_data(self, data: bytes, start: int, end: int) -> None:
         assert self.arriving is not None
@@ -81,12 +80,12 @@ class _Form:
         self.ended = True
 
 
-async def receive_parts(request: Request, folder: Path, max_files: int) -> list[BlobFile]:
-    """Each part as a file, whose role is its field. A part that is no file has no name."""
+async def receive_parts(request: Request, spool: BinaryIO, max_files: int) -> list[BlobFile]:
+    """Writes the parts end to end. A role is a field's name. A part that is no file has no name."""
     boundary = parse_options_header(request.headers["content-type"])[1].get(b"boundary")
     if not boundary:
         raise InputError("The form's Content-Type names no boundary.")
-    form = _Form(folder, max_files)
+    form = _Form(spool, max_files)
     callbacks: Any = {name: getattr(form, name) for name in dir(form) if name.startswith("on_")}
     try:
         parser = MultipartParser(boundary, callbacks)
@@ -94,9 +93,6 @@ async def receive_parts(request: Request, folder: Path, max_files: int) -> list[
             parser.write(chunk)
     except FormParserError as error:
         raise InputError(f"The form cannot be read: {error}") from error
-    finally:
-        if form.arriving is not None:
-            form.arriving.close()
     if not form.ended:
         raise InputError("The form ends before its last boundary.")
     return form.parts

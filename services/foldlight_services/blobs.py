@@ -2,15 +2,14 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import count
-from pathlib import Path
 
 from sqlalchemy import Connection, bindparam, exists, select
 
 from foldlight_services.database import Database, upsert
 from foldlight_services.handover import BlobFile as BlobFile
 from foldlight_services.handover import StoredBlob as StoredBlob
+from foldlight_services.handover import pieces
 from foldlight_services.problems import ProblemError
 from foldlight_services.tables import blob_chunks, blob_uses, blobs
 
@@ -54,13 +53,12 @@ def _reserve(connection: Connection, files: list[BlobFile]) -> list[BlobFile]:
 def _store_chunks(connection: Connection, files: list[BlobFile]) -> None:
     pending, pending_bytes = [], 0
     for file in files:
-        with Path(file["path"]).open("rb") as source:
-            for position, content in enumerate(iter(partial(source.read, CHUNK_BYTES), b"")):
-                pending.append({"sha256": file["sha256"], "position": position, "content": content})
-                pending_bytes += len(content)
-                if pending_bytes >= CHUNK_BYTES:
-                    connection.execute(blob_chunks.insert(), pending)
-                    pending, pending_bytes = [], 0
+        for position, content in enumerate(pieces(file, CHUNK_BYTES)):
+            pending.append({"sha256": file["sha256"], "position": position, "content": content})
+            pending_bytes += len(content)
+            if pending_bytes >= CHUNK_BYTES:
+                connection.execute(blob_chunks.insert(), pending)
+                pending, pending_bytes = [], 0
     if pending:
         connection.execute(blob_chunks.insert(), pending)
 

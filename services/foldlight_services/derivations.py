@@ -81,7 +81,7 @@ class Deriver:
             shared = [part for part in stored[0] if part["role"] != "outline"]
             channels = [part["name"] for part in shared if part["role"] == "channel"]
             new["description"]["channels"] = channels
-            new["files"] += [BlobFile(**part, path="") for part in shared]
+            new["files"] += [BlobFile(**part, path="", offset=0) for part in shared]
         file = parents[0]["file"] if len(parents) == 1 else None
         new["samples"] += folding.lines([file])
         origin = {"kind": "derive", "file": file}

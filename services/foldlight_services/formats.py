@@ -1,8 +1,9 @@
 """How datasets, results and models are laid out as blobs, and read back."""
 
+import hashlib
 import io
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,12 +14,13 @@ import orjson
 import polars as pl
 
 from foldlight_core.base.arrays import Floats
+from foldlight_core.base.threads import map_threads
 from foldlight_core.data import packing
 from foldlight_core.data.spectra import Outline, Spectra, column_key
 from foldlight_core.learning.serving.artifact import Artifact
 from foldlight_core.results.figures import Figure
 from foldlight_core.results.result import Result
-from foldlight_services import folding, handover
+from foldlight_services import folding
 from foldlight_services.handover import BlobFile, Document, NewDataset, NewModel, StoredBlob
 from foldlight_services.settings import MIB
 
@@ -92,9 +94,23 @@ _read_recent = lru_cache(maxsize=8)(_read)
 
 
 def write_bytes(content: bytes, folder: Path, role: str, name: str = "") -> BlobFile:
+    return _write([content], folder, role, name)
+
+
+def _write(pieces: Sequence[bytes | memoryview], folder: Path, role: str, name: str) -> BlobFile:
+    digest, size = hashlib.sha256(), sum(map(len, pieces))
     with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-        file.write(content)
-    return handover.describe(Path(file.name), role, name)
+
+        def hand_to(take: Callable[[bytes | memoryview], object]) -> None:
+            for piece in pieces:
+                take(piece)
+
+        if size > SMALL_BYTES:
+            map_threads(hand_to, [digest.update, file.write])
+        else:
+            hand_to(digest.update)
+            hand_to(file.write)
+    return BlobFile(role=role, name=name, sha256=digest.hexdigest(), path=file.name, size=size)
 
 
 def write_dataset(spectra: Outline, folder: Path) -> NewDataset:
@@ -177,6 +193,7 @@ def write_model(artifact: Artifact, folder: Path) -> NewModel:
 
 
 def _write_matrix(matrix: Floats, folder: Path, role: str, name: str) -> BlobFile:
-    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-        np.save(file, np.ascontiguousarray(matrix, np.float64), allow_pickle=False)
-    return handover.describe(Path(file.name), role, name)
+    """What `np.save` writes, but hashed from memory."""
+    matrix, header = np.ascontiguousarray(matrix, np.float64), io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(matrix))
+    return _write([header.getvalue(), matrix.ravel().view(np.uint8).data], folder, role, name)

@@ -4,8 +4,9 @@ It imports no SQL library, which would add a quarter to every idle parser's memo
 """
 
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 Document = dict[str, Any]
 
@@ -24,6 +25,19 @@ class StoredBlob(Blob):
 
 class BlobFile(StoredBlob):
     path: str
+    offset: NotRequired[int]
+    """Where it starts in that file. The parts of a form share one, which is faster than many."""
+
+
+def pieces(file: BlobFile, most_bytes: int) -> Iterator[bytes]:
+    with open(file["path"], "rb") as source:  # noqa: PTH123  A Path costs as much as a small read.
+        source.seek(file.get("offset", 0))
+        for start in range(0, file["size"], most_bytes):
+            yield source.read(min(most_bytes, file["size"] - start))
+
+
+def content(file: BlobFile) -> bytes:
+    return b"".join(pieces(file, file["size"] + 1))
 
 
 def describe(path: Path, role: str, name: str = "") -> BlobFile:

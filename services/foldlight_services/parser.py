@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import polars as pl
-from cachetools import LRUCache
 
 from foldlight_core.base.errors import LimitError
 from foldlight_core.data.spectra import Outline, Spectra
@@ -20,15 +19,16 @@ from foldlight_core.readers.derive.derivation import derive
 from foldlight_core.readers.derive.parents import Parent
 from foldlight_core.readers.derive.request import Derivation
 from foldlight_core.readers.upload import read_upload
-from foldlight_services import formats, supervised
-from foldlight_services.handover import BlobFile
+from foldlight_services import formats, handover, supervised
+from foldlight_services.loaded_models import LoadedModels
 from foldlight_services.predictions import Question
+from foldlight_services.settings import MIB
 
 MAX_TEXT = 10_000
 """Characters in a name or a cell of metadata. Results and reports repeat such text many times."""
 
 _Data = TypeVar("_Data", bound=Outline)
-_loaded: LRUCache[str, Artifact] = LRUCache(2)
+_models = LoadedModels(64 * MIB)
 
 
 def handle(request: dict[str, Any], progress: Callable[[float], None]) -> object:
@@ -36,9 +36,11 @@ def handle(request: dict[str, Any], progress: Callable[[float], None]) -> object
     if "spec" in request:
         # Only here: an idle parser is a third smaller without the analyses.
         from foldlight_core.spec import parse_spec
-        from foldlight_services import submission
 
-        submission.check(parse_spec(request["spec"]), formats.parts_of(files))
+        parts = formats.parts_of(files)
+        outlines = {part.name: part.outline() for part in parts if part.role == "outline"}
+        models = {file["name"]: _models.read(file) for file in files if file["role"] == "artifact"}
+        parse_spec(request["spec"]).check(outlines, models)
         return None
     if "derivation" in request:
         return _derive(request, folder)
@@ -46,7 +48,7 @@ def handle(request: dict[str, Any], progress: Callable[[float], None]) -> object
         return formats.write_model(Artifact.read(files[0]["path"]), folder)
     spectra = check_texts(_read(request))
     if "question" in request:
-        answer = Question(**request["question"]).answer(_model(request["model"]), spectra)
+        answer = Question(**request["question"]).answer(_models.read(request["model"]), spectra)
         (folder / "answer").write_bytes(answer)
         return str(folder / "answer")
     return formats.write_dataset(spectra, folder)
@@ -68,8 +70,8 @@ def check_texts(spectra: _Data) -> _Data:
 
 def _read(request: dict[str, Any]) -> Spectra:
     sources: dict[str, list[Source]] = {}
-    for part in formats.parts_of(request["files"]):
-        sources.setdefault(part.role, []).append(Source(part.name, part.content()))
+    for file in request["files"]:
+        sources.setdefault(file["role"], []).append(Source(file["name"], handover.content(file)))
     limits = Limits(**request["limits"])
     if "json" in sources:
         return read_json(sources["json"][0].content, limits)
@@ -92,7 +94,7 @@ def _derive(request: dict[str, Any], folder: Path) -> object:
             own = [own[0], *(replace(part, source=part.content()) for part in own[1:])]
         return formats.dataset_of(own)
 
-    sheets = (Source(part.name, part.content()) for part in formats.parts_of(request["files"]))
+    sheets = (Source(file["name"], handover.content(file)) for file in request["files"])
     asked, limits = Derivation(**request["derivation"]), Limits(**request["limits"])
     derived = derive(parents, load, asked, next(sheets, None), limits)
     changed = [derived.data.column(change["column"]) for change in derived.changes]
@@ -104,12 +106,6 @@ def _derive(request: dict[str, Any], folder: Path) -> object:
         "n_dropped": derived.n_dropped,
         "corrected": derived.corrected,
     }
-
-
-def _model(file: BlobFile) -> Artifact:
-    if file["sha256"] not in _loaded:
-        _loaded[file["sha256"]] = Artifact.read(file["path"])
-    return _loaded[file["sha256"]]
 
 
 def _warm_up() -> None:

@@ -1,10 +1,12 @@
 """Datasets."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
+from sqlalchemy import Connection
 
 from foldlight_api import bodies, openapi, renderer
 from foldlight_api.downloads import download
@@ -13,6 +15,7 @@ from foldlight_api.guard import Access, Granted, IdempotencyKey, PageWanted, gua
 from foldlight_api.responses import Json, attachment
 from foldlight_api.shapes import DatasetInfo, Page
 from foldlight_services import blobs, datasets, objects, tables
+from foldlight_services.handover import BlobFile
 from foldlight_services.naming import Naming, Tag
 from foldlight_services.uploads import Upload
 
@@ -45,13 +48,17 @@ def _store(
     access: Access, upload: Upload, tags: list[str], idempotency_key: str | None
 ) -> Response:
     service, caller = access.service, access.caller
-    dataset_id = access.create(
-        idempotency_key,
-        ["dataset", upload.identity, *tags],
-        lambda: partial(
-            datasets.insert, actor=caller, new=service.parsers.dataset(upload), tags=tags
-        ),
-    )
+    made: list[BlobFile] = []
+
+    def prepare() -> Callable[[Connection], str]:
+        new = service.parsers.dataset(upload)
+        made.extend(file for file in new["files"] if file["role"] in datasets.CONTENT_ROLES)
+        return partial(datasets.insert, actor=caller, new=new, tags=tags)
+
+    dataset_id = access.create(idempotency_key, ["dataset", upload.identity, *tags], prepare)
+    if service.settings.broker_url is None:
+        # Jobs run on this machine, and the first need not read the matrix back from the database.
+        service.workspace.keep(made)
     dataset = datasets.get(service.database, caller.project, dataset_id)
     return Json(dataset, 201, {"Location": f"/v1/datasets/{dataset_id}"})
 
