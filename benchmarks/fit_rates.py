@@ -84,16 +84,23 @@ def band_fit(api):
             near = np.mean(np.abs(found["fraction"].to_numpy() - truth) < 0.03)
             print(
                 f"band_fit, {'series' if series else 'single spectra'}, noise {noise:.1%}: "
-                f"{near:.1%} of shares within 0.03; covered: {covered(found, 'fraction', truth)}"
+                f"{found['fraction'].is_null().mean():.1%} null; {near:.1%} of all within 0.03; "
+                f"covered: {covered(found, 'fraction', truth)}"
             )
     if FILMS.exists():
         dataset, known = api.upload(FILMS / "spectra.csv")["id"], pl.read_csv(FILMS / "spectra.csv")
-        found = pl.DataFrame(api.run("band_fit", dataset)["tables"]["structure"])
+        tables = api.run("band_fit", dataset)["tables"]
+        found, areas = (
+            pl.DataFrame(tables[name], infer_schema_length=None) for name in ("structure", "bands")
+        )
         for name in "helix", "sheet":
-            shares, truth = found.filter(structure=name)["fraction"], known[name]
+            own, truth = found.filter(structure=name), known[name].to_numpy()
+            bands = areas.filter(assignment=name).group_by("row").agg(pl.col("fraction").sum())
+            summed = np.bincount(bands["row"], bands["fraction"], len(truth))
             print(
-                f"50 films, {name}: RMSE {((shares - truth) ** 2).mean() ** 0.5:.2f}, "
-                f"r {np.corrcoef(shares, truth)[0, 1]:.2f}; the truth's SD is {truth.std():.2f}"
+                f"50 films, {name}: {own['fraction'].count()} have a share; covered: "
+                f"{covered(own, 'fraction', truth)}. Summed bands have an RMSE of "
+                f"{np.sqrt(np.mean((summed - truth) ** 2)):.2f}; the mean has {truth.std():.2f}"
             )
 
 

@@ -39,4 +39,6 @@ def test_real_amide_bands_are_fitted_closely(api, shared_data):
     dataset = api.upload(shared_data / "labelled/ftir-protein-films-50/spectra.csv")["id"]
     tables = api.run("band_fit", dataset, where={"row": {"max": 4}})["tables"]
     assert max(row["rmse"] for row in tables["fits"]) < 0.01
-    assert sum(row["fraction"] for row in tables["structure"]) == pytest.approx(5)
+    assert sum(row["fraction"] for row in tables["bands"]) == pytest.approx(5)
+    # These proteins are 65 to 74 % helix, and their best fits give anything from 40 to 95 %.
+    assert all(row["fraction"] is None for row in tables["structure"])

@@ -101,3 +101,18 @@ def test_one_narrow_band_in_a_long_noisy_range_is_fitted():
     tables = analyse("band_fit", Spectra.build(values, Axis(x, "cm-1"))).tables
     assert tables["bands"]["center"].to_list() == pytest.approx([1004], abs=0.5)
     assert tables["fits"]["flags"][1].to_list() == ["no_bands"]
+
+
+def test_a_band_as_wide_as_three_structures_gives_no_shares():
+    x = np.arange(1600.0, 1701)
+    bands = np.exp(-4 * np.log(2) * ((x - [[1652], [1628]]) / [[45], [16]]) ** 2)
+    values = [1, 0.3] @ bands + np.random.default_rng(0).normal(0, 1e-3, len(x))
+    spectrum = Spectra.build(values, Axis(x, "cm-1"), technique="ftir")
+    result = run(spectrum)
+    assert result.tables["bands"]["width"].to_list() == pytest.approx([16, 45], rel=0.02)
+    helix = result.tables["structure"].row(0, named=True)
+    assert helix["fraction"] is None
+    assert helix["fraction_low"] < 0.4 < 0.85 < helix["fraction_high"]
+    assert "do not fix" in result.verdict
+    chosen = run(spectrum, centers=[1628, 1652]).tables["structure"]
+    assert chosen["fraction"][0] == pytest.approx(45 / (45 + 0.3 * 16), abs=0.01)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from foldlight_core.analyses.band_fit import tables
+from foldlight_core.analyses.band_fit import structure, tables
 from foldlight_core.analyses.band_fit.decomposition import Decomposer
 from foldlight_core.analyses.band_fit.search import MOST_BANDS
 from foldlight_core.analyses.base import Analysis
@@ -97,14 +97,13 @@ class BandFit(Analysis):
                 bands.append(tables.band_rows(part, scales, amide, _band_table(spectra)))
                 fits.append(tables.fit_rows(part, scales))
                 if amide:
-                    shares.append(tables.structure_rows(part))
+                    shares.append(structure.structure_rows(part, chosen=self.centers is not None))
                 panels += tables.fit_panels(part, spectra, scales, len(panels))
                 done += len(part.rows)
                 job.progress(done / len(spectra))
         found = {"bands": _named(spectra, bands), "fits": _flagged(spectra, _named(spectra, fits))}
         if amide:
             found["structure"] = _named(spectra, shares)
-            panels.append(tables.structure_panel(found["structure"]))
         return _result(spectra, found, panels, scales)
 
     def _kept(self, outline: Outline) -> Mask:
@@ -219,26 +218,14 @@ def _result(
         verdict += f", at {', '.join(f'{each:.5g}' for each in bands['center'][: counts[0]])}"
     verdict += "."
     summary: dict[str, Any] = {"n_spectra": len(spectra), "n_fitted": len(fits), "shared": shared}
-    if "structure" in found and len(structure := found["structure"].drop_nulls("fraction")):
-        means = structure.group_by("structure", maintain_order=True).agg(pl.col("fraction").mean())
-        said = ", ".join(f"{100 * share:.0f} % {name}" for name, share in means.rows())
-        fewer, more = (
-            structure.group_by("row")
-            .agg(move=(pl.col(column) - pl.col("fraction")).abs().max())["move"]
-            .fill_null(0)
-            .to_numpy()
-            for column in ("with_fewer_bands", "with_more_bands")
-        )
-        summary["band_count_effect"] = float(np.median(np.maximum(fewer, more)))
-        verdict += (
-            f" {'Amide I is' if len(fits) == 1 else 'On average, amide I is'} {said}. One band "
-            f"more moves a share by {100 * np.median(more):.0f} points, and one fewer by "
-            f"{100 * np.median(fewer):.0f}."
-        )
+    drawn: list[Panel | None] = [*panels]
+    if "structure" in found:
+        verdict += structure.structure_verdict(found["structure"])
+        drawn.append(structure.structure_panel(found["structure"]))
+        summary["band_count_effect"] = structure.band_count_effect(found["structure"])
         notes.append(
-            "Shares are of the infrared amide I area, by the usual ranges in H₂O. They follow a "
-            "change within one protein. As its true content they can be 20 points off, and "
-            "'secondary_structure' with a calibration does better."
+            "Bands are assigned by the usual ranges in H₂O. Their shares are of the amide I area, "
+            "and are not the shares of the protein's residues."
         )
         if spectra.technique is None:
             notes.append("The spectra were taken for infrared. If not, upload with a 'technique'.")
@@ -252,4 +239,4 @@ def _result(
         notes.append("Bands that point down have negative heights and areas.")
     if _is_derivative(spectra):
         notes.append("These are derivatives, in which narrow bands count for more than their area.")
-    return Result(verdict=verdict, summary=summary, tables=found, notes=notes, **shown(panels))
+    return Result(verdict=verdict, summary=summary, tables=found, notes=notes, **shown(drawn))

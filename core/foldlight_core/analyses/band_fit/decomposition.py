@@ -30,7 +30,7 @@ class Decomposition:
     @property
     def fractions(self) -> Floats:
         """(spectra, bands)"""
-        return fractions_of(self.fit)
+        return np.asarray(self.fit.areas / (self.fit.areas.sum(axis=1, keepdims=True) + 1e-300))
 
     def margins(self, by_height: Floats, by_theta: Floats) -> Floats:
         """Half the 95 % interval of numbers, from their derivatives as (spectra, numbers, …)."""
@@ -62,10 +62,6 @@ class Decomposition:
         return self.margins(
             by_area * self.fit.bands.widths * unit_area(self.fit.bands.eta), by_theta
         )
-
-
-def fractions_of(fit: FittedBands) -> Floats:
-    return np.asarray(fit.areas / (fit.areas.sum(axis=1, keepdims=True) + 1e-300))
 
 
 @dataclass(frozen=True)

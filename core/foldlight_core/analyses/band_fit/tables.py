@@ -3,26 +3,17 @@
 import numpy as np
 import polars as pl
 
-from foldlight_core.analyses.band_fit.decomposition import Decomposition, fractions_of
+from foldlight_core.analyses.band_fit.decomposition import Decomposition
+from foldlight_core.analyses.band_fit.structure import structures_at
 from foldlight_core.base.arrays import Floats
 from foldlight_core.data.assignments import BandTable, likely_bands
 from foldlight_core.data.spectra import Spectra
 from foldlight_core.melt.readings import scatter
-from foldlight_core.numerics.band_shapes import FittedBands, profiles
-from foldlight_core.results.figures import Figure, Layer, spectrum_figure
-from foldlight_core.results.panels import Panel, first_lines, signal_label
+from foldlight_core.numerics.band_shapes import profiles
+from foldlight_core.results.figures import Layer, spectrum_figure
+from foldlight_core.results.panels import Panel, signal_label
 
-STRUCTURES = ("helix", "sheet", "turn", "disorder")
-_AMIDE_EDGES = (1580.0, 1610.0, 1641.5, 1649.0, 1661.0, 1682.0, 1700.0)
-_AMIDE_NAMES = np.array(
-    ["amide II", "side chains", "sheet", "disorder", "helix", "turn", "sheet", "other"]
-)
-"""Between and beyond the edges, in cm⁻¹: the customary ranges in H₂O, with their gaps closed."""
 _MOST_DRAWN = 4
-
-
-def structures_at(centres: Floats) -> list[str]:
-    return list(_AMIDE_NAMES[np.searchsorted(_AMIDE_EDGES, centres, side="right")].tolist())
 
 
 def band_rows(
@@ -71,34 +62,6 @@ def fit_rows(part: Decomposition, scales: Floats) -> dict[str, object]:
     }
 
 
-def structure_rows(part: Decomposition) -> dict[str, object]:
-    """Each structure's share of the area that is assigned to any, here and in the rival fits."""
-
-    def members(fit: FittedBands) -> Floats:
-        return np.equal.outer(STRUCTURES, structures_at(fit.bands.centres)).astype(float)
-
-    def shares(fit: FittedBands | None) -> Floats:
-        if fit is None:
-            return np.full((len(part.rows), len(STRUCTURES)), np.nan)
-        areas = fractions_of(fit) @ members(fit).T
-        total = areas.sum(axis=1, keepdims=True)
-        return np.asarray(areas / np.where(total > 0, total, np.nan))
-
-    own, fewer, more = shares(part.fit), shares(part.fewer), shares(part.more)
-    margins = part.share_margins(members(part.fit), members(part.fit).sum(axis=0))
-    # A band that is missing has no error to show, so the interval reaches the fit with one more.
-    low, high = np.fmin(own - margins, more), np.fmax(own + margins, more)
-    return {
-        "position": part.rows.repeat(len(STRUCTURES)),
-        "structure": np.tile(STRUCTURES, len(part.rows)),
-        "fraction": own.ravel(),
-        "fraction_low": np.where(np.isnan(own), np.nan, low.clip(0)).ravel(),
-        "fraction_high": np.where(np.isnan(own), np.nan, high.clip(max=1)).ravel(),
-        "with_fewer_bands": fewer.ravel(),
-        "with_more_bands": more.ravel(),
-    }
-
-
 def fit_panels(part: Decomposition, spectra: Spectra, scales: Floats, drawn: int) -> list[Panel]:
     """The first spectra with their bands, until `_MOST_DRAWN` are drawn. `spectra` is the range."""
     x, bands, panels = part.model.x, part.fit.bands, []
@@ -129,16 +92,3 @@ def fit_panels(part: Decomposition, spectra: Spectra, scales: Floats, drawn: int
         title = f"The bands of {spectra.samples[row]}"
         panels.append(Panel(spectrum_figure(title, spectra, signal_label(spectra), layers), tables))
     return panels
-
-
-def structure_panel(structure: pl.DataFrame) -> Panel:
-    rows, title = first_lines(
-        structure["row"].unique(maintain_order=True).to_list(),
-        "Shares of amide I, with 95 % intervals",
-    )
-    layer = Layer(
-        mark="bars", table="shares", x="sample", y="fraction", color="structure",
-        low="fraction_low", high="fraction_high",
-    )  # fmt: skip
-    figure = Figure(title=title, x_label="Sample", y_label="Share of the area", layers=[layer])
-    return Panel(figure, {"shares": structure.head(len(rows) * len(STRUCTURES))})
