@@ -89,3 +89,46 @@ def test_an_ordinary_labs_noise_and_offset_pass():
     values = library().values[:, X >= 190]
     values = values + 0.2 + np.random.default_rng(0).normal(0, 0.2, values.shape)
     assert estimates(scan(values, X[X >= 190]))["in_domain"].mean() >= 0.95
+
+
+@pytest.mark.parametrize("factor", [0.5, 2])
+def test_a_twofold_error_in_concentration_seldom_passes_with_a_wrong_interval(factor):
+    table = estimates(scan(factor * library().values[:, X >= 190], X[X >= 190]))
+    helix = library().column("helix")
+    missed = (helix < table["helix_low"]) | (helix > table["helix_high"])
+    assert (missed & table["in_domain"]).mean() <= 0.1
+
+
+def myoglobin(x):
+    return np.interp(x, [*X, 250], [*library().values[MYOGLOBIN], 0])
+
+
+def test_an_offset_is_read_where_proteins_have_no_signal():
+    x = np.arange(190.0, 261)
+    table = estimates(scan(myoglobin(x) + np.array([[0], [1.5]]), x))
+    assert table["helix"][1] == pytest.approx(table["helix"][0])
+    assert table["in_domain"].all()
+
+
+@pytest.mark.parametrize(
+    ("channel", "clear", "dark"), [("HT voltage", 300, 950), ("absorbance", 1, 4)]
+)
+def test_wavelengths_without_light_are_not_used(channel, clear, dark):
+    x = np.arange(185.0, 251)
+    lost = x < np.array([[196], [204]])
+    scans = scan(myoglobin(x) * np.where(lost, 0.2, 1), x)
+    table = estimates(replace(scans, channels={channel: np.where(lost, dark, clear) * 1.0}))
+    sound = estimates(scan(myoglobin(x[11:]), x[11:]))
+
+    assert table["from_nm"].to_list() == [196, 200]
+    assert table["in_domain"].to_list() == [True, False]
+    assert table["helix"][0] == pytest.approx(sound["helix"][0])
+    assert "light reached the detector up to 203 nm" in table["outside"][1][0]
+
+
+def test_one_lost_reading_is_bridged_but_a_lost_band_is_refused():
+    values = library().values[[MYOGLOBIN, MYOGLOBIN]]
+    values[1, X == 215] = np.nan
+    assert np.ptp(estimates(scan(values))["helix"].to_numpy()) < 0.01
+    with pytest.raises(InputError, match="no readings between 203 and 225 nm"):
+        estimates(scan(values), steps=[{"step": "crop", "ranges": [[180, 203], [225, 240]]}])

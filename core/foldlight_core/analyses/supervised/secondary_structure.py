@@ -9,7 +9,7 @@ from pydantic import Field, TypeAdapter
 
 from foldlight_core.analyses.base import Analysis
 from foldlight_core.analyses.job import Job, Submission
-from foldlight_core.analyses.supervised import cd_estimates
+from foldlight_core.analyses.supervised import cd_estimates, cd_scans
 from foldlight_core.analyses.supervised.fractions import (
     checked_fractions,
     find_structure,
@@ -77,7 +77,7 @@ class SecondaryStructure(Analysis):
 
     def check(self, submission: Submission[Outline]) -> None:
         if self._uses_library(submission):
-            cd_estimates.check_scans(submission.outlined())
+            cd_scans.check_scans(submission.outlined())
         else:
             self._question(submission)
 
