@@ -2,10 +2,13 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import count
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, exists, select
+from sqlalchemy import Connection, Select, bindparam, exists, or_, select
 
+from foldlight_services.appending import append
 from foldlight_services.database import Database, upsert
 from foldlight_services.handover import BlobFile as BlobFile
 from foldlight_services.handover import StoredBlob as StoredBlob
@@ -15,7 +18,6 @@ from foldlight_services.tables import blob_chunks, blob_uses, blobs
 
 CHUNK_BYTES = 4 * 2**20
 _BATCH = 500
-_ADD_USE = blob_uses.insert()
 
 
 def attach(connection: Connection, owner: str, files: Sequence[BlobFile]) -> None:
@@ -28,8 +30,9 @@ def attach(connection: Connection, owner: str, files: Sequence[BlobFile]) -> Non
     for start in range(0, len(ordered), _BATCH):
         batch = [distinct[sha256] for sha256 in ordered[start : start + _BATCH]]
         _store_chunks(connection, _reserve(connection, batch))
-    uses = [{**file, "owner": owner, "position": position} for position, file in enumerate(files)]
-    connection.execute(_ADD_USE, uses)
+    for position, file in enumerate(files):
+        use = {"role": file["role"], "name": file["name"], "sha256": file["sha256"]}
+        append(connection, blob_uses, use | {"owner": owner, "position": position})
 
 
 _HOLD = (
@@ -63,18 +66,21 @@ def _store_chunks(connection: Connection, files: list[BlobFile]) -> None:
         connection.execute(blob_chunks.insert(), pending)
 
 
-_USES = (
-    select(blob_uses.c.role, blob_uses.c.name, blob_uses.c.sha256, blobs.c.size)
-    .join(blobs)
-    .where(blob_uses.c.owner == bindparam("owner"))
-    .where(blob_uses.c.role.in_(bindparam("roles", expanding=True)))
-    .order_by(blob_uses.c.position)
-)
+@cache
+def _uses(roles: tuple[str, ...]) -> Select[Any]:
+    """With `or`, since the statement for an `in` is written anew at each call."""
+    return (
+        select(blob_uses.c.role, blob_uses.c.name, blob_uses.c.sha256, blobs.c.size)
+        .join(blobs)
+        .where(blob_uses.c.owner == bindparam("owner"))
+        .where(or_(*(blob_uses.c.role == role for role in roles)))
+        .order_by(blob_uses.c.position)
+    )
 
 
 def of(connection: Connection, owner: str, *roles: str) -> list[StoredBlob]:
     """Ask this before fetching the owner: if that is still there, nothing was missing."""
-    rows = connection.execute(_USES, {"owner": owner, "roles": roles})
+    rows = connection.execute(_uses(roles), {"owner": owner})
     return [StoredBlob(role=r.role, name=r.name, sha256=r.sha256, size=r.size) for r in rows]
 
 
