@@ -71,6 +71,7 @@ def test_a_large_log_is_copied_while_others_write_and_none_can_start_it_afresh(t
             salt = log_salt()
             other = sqlite3.connect(file, timeout=0, isolation_level=None)
             with closing(other), suppress(sqlite3.OperationalError):
+                other.execute("PRAGMA wal_autocheckpoint = 0")
                 other.execute("INSERT INTO blobs VALUES (?, 0)", [str(len(written))])
                 written.append(file.stat().st_size)
             assert log_salt() == salt
