@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from foldlight_core.analyses.base import ANALYSES, Analysis
@@ -19,6 +20,7 @@ from foldlight_core.base.threads import blas_threads
 from foldlight_core.data.spectra import Outline, Spectra
 from foldlight_core.learning.models.base import MODELS
 from foldlight_core.learning.serving.artifact import Artifact
+from foldlight_core.readers.adjust import standard_units
 from foldlight_core.readers.base import READERS, ReadOptions
 from foldlight_core.results.glossary import title_of
 from foldlight_core.results.result import Result
@@ -141,8 +143,21 @@ def analyse(
     **spec: Any,
 ) -> Result:
     """Run an analysis in this process. `datasets` and `models` hold others that the spec names."""
-    parsed = parse_spec({"analysis": analysis, "dataset": "main", **spec})
-    return parsed.run({"main": spectra, **(datasets or {})}, models or {})
+    given = {"main": spectra, **(datasets or {})}
+    if not all(isinstance(each, Spectra) for each in given.values()):
+        raise TypeError("Analyses take Spectra: use `read` for files, `Spectra.build` for arrays.")
+    parsed = parse_spec({"analysis": analysis, "dataset": "main", **_without_numpy(spec)})
+    # Spectra that were built by hand may be in kelvin, or spell a unit in another way.
+    return parsed.run({name: standard_units(each) for name, each in given.items()}, models or {})
+
+
+def _without_numpy(value: Any) -> Any:
+    """Arrays and their numbers as JSON would hold them."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {name: _without_numpy(each) for name, each in value.items()}
+    return list(map(_without_numpy, value)) if isinstance(value, list | tuple | range) else value
 
 
 @cache

@@ -33,6 +33,15 @@ def test_spectra_have_a_length_slices_and_a_short_repr():
     assert len(repr(plate)) < 200
 
 
+def test_arrays_in_kelvin_give_the_same_tm_and_numpy_may_choose_the_rows():
+    plate = simulate_plate()[:6]
+    built = fl.Spectra.build(plate.values, fl.Axis(plate.axis.values + 273.15, "K"))
+    fits = fl.analyse("melt_fit", built, exclude={"row": np.arange(2)}).tables["fits"]
+    np.testing.assert_allclose(fits["tm"], plate.numbers("true_tm")[2:], atol=0.5)
+    with pytest.raises(TypeError, match="`read` for files"):
+        fl.analyse("melt_fit", "plate.csv")
+
+
 def test_a_result_shows_itself():
     result = fl.analyse("melt_fit", simulate_plate()[:6])
     assert repr(result).startswith(result.verdict)

@@ -45,7 +45,7 @@ def match_panels(library: StoredLibrary, spectra: Spectra) -> Iterator[Panel]:
     for index in np.flatnonzero(np.isfinite(scores[:, 0])).tolist():
         best = entries[index, :_MATCHES_DRAWN], scores[index, :_MATCHES_DRAWN]
         name = library.names[library.labels[best[0][0]]]
-        found = f"matches {name}" if best[1][0] >= library.min_score else "has no match"
+        found = f"is most like {name}" if best[1][0] >= library.min_score else "has no match"
         title = f"{queries.samples[index]} {found}"
         yield overlay(f"overlay_{index + 1}", title, queries[index], library, *best)
 

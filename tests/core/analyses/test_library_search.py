@@ -123,7 +123,7 @@ def test_an_overlay_shows_the_spectrum_and_its_matches(library):
     entry = simulate_substances().where({"substance": [truth]})
     expected = np.interp(drawn["x"], entry.axis.values, entry.values[0])
 
-    assert panels[0].figure.title == f"unknown 1 matches {truth}"
+    assert panels[0].figure.title == f"unknown 1 is most like {truth}"
     assert panels[3].figure.title == "unknown 4 has no match"
     np.testing.assert_allclose(
         drawn["y"], (expected - expected.min()) / np.ptp(expected), atol=0.01
