@@ -272,6 +272,15 @@ def test_work_shared_between_fits_changes_no_answer(kind, flaw):
         np.testing.assert_allclose(each, own.fit(x, targets).predict(x), rtol=1e-6, atol=1e-6)
 
 
+@pytest.mark.parametrize("kind", ["linear", "ridge"])
+def test_folds_of_wide_spectra_equal_fresh_fits(kind):
+    x, own = mixtures(60, points=200).values + 5, model(kind)
+    splits = inner_splits(QUANTITIES.groups, QUANTITIES.strata)
+    found = own.held_out([own], Matrix(x, shared=True), QUANTITIES, splits)
+    for (train, test, _), (each,) in zip(splits, found, strict=True):
+        assert_equal(each, own.fit(x[train], QUANTITIES.take(train)).predict(x[test]))
+
+
 def test_gamma_by_name_follows_its_definition():
     expected = [1 / (X.shape[1] * X.var()), 1 / cdist(X, X, "sqeuclidean").mean(), 0.3]
     assert_equal(gamma_values(["scale", "spread", 0.3], X), expected)

@@ -30,8 +30,8 @@ class Model(Params, ABC):
     tasks: ClassVar[tuple[Task, ...]]
     most_rows: ClassVar[int | None] = None
     """The most spectra that it can be trained on."""
-    holds_kernel: ClassVar[bool] = False
-    """Whether training holds a matrix of rows by rows, which limits the folds that run at once."""
+    kernels: ClassVar[int] = 0
+    """How many matrices of rows by rows a fit holds, which limits the folds that run at once."""
     batches_splits: ClassVar[bool] = False
     """Whether `held_out` gains from many splits at a time."""
 
@@ -49,6 +49,10 @@ class Model(Params, ABC):
     def share(self, matrix: Matrix) -> object:
         """Have `matrix` compute what all folds will read, once and with all the cores."""
         return None
+
+    def copies(self, matrix: Matrix) -> float:
+        """About how many copies of `matrix` a running fold holds, after `share`."""
+        return 2.5
 
     def served(self, matrix: Matrix, targets: Targets) -> tuple[AnyPredictor, Floats]:
         """The fit to all rows, which comes after the folds, and its outputs on those rows."""

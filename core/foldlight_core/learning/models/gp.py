@@ -24,7 +24,7 @@ class GaussianProcessModel(Model):
     """`each` gives every input its own, which suits a few components or band areas."""
     tasks: ClassVar[tuple[Task, ...]] = ("quantities",)
     most_rows: ClassVar[int | None] = 10_000
-    holds_kernel = True
+    kernels = 1
 
     def fit(self, x: Floats, targets: Targets) -> JoinedPredictor:
         return self._fit(Matrix(x), targets, np.arange(len(x)))

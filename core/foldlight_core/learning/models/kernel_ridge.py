@@ -14,6 +14,7 @@ from foldlight_core.numerics.predictors.linear import LinearPredictor
 class KernelLeastSquares(RbfModel):
     example: ClassVar[dict[str, object]] = {"alpha": 0.01}
     most_rows = 8000
+    kernels = 2
 
     alpha: float | None = Field(None, ge=1e-9, le=1e6)
     """The penalty. Tuned from 1 down to 0.00001 when left out."""

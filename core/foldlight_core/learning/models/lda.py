@@ -14,7 +14,8 @@ from foldlight_core.numerics.latent.matrix import Matrix
 from foldlight_core.numerics.predictors.combined import AnyPredictor
 from foldlight_core.numerics.predictors.linear import LinearPredictor
 
-_LEAST_SHRINKAGE = 1e-11
+_LEAST_SHRINKAGE, _LEAST_WIDE_SHRINKAGE = 1e-11, 1e-6
+"""These keep a singular covariance from being divided by."""
 _LEAST_LEFT = 0.01
 
 
@@ -49,14 +50,9 @@ class Lda(Model):
         return np.array([model._predictor(classes).predict(new) for model in models])
 
     def _predictor(self, classes: "_Classes") -> LinearPredictor:
-        from scipy.linalg import solve_triangular
-
-        factor, centres = classes.whitened(self.shrinkage)
-        weights = solve_triangular(factor, centres, trans="T", lower=True, check_finite=False)
-        if classes.basis is not None:
-            weights = classes.basis @ weights
+        weights = classes.solved(self.shrinkage)
+        levels = self._log_priors(classes) - (weights * classes.centres.T).sum(axis=0) / 2
         weights *= classes.factor[:, None]
-        levels = self._log_priors(classes) - (centres**2).sum(axis=0) / 2
         return LinearPredictor(weights=weights, intercept=levels - classes.mean @ weights)
 
     @classmethod
@@ -70,7 +66,8 @@ class Lda(Model):
             return super().by_width(models, widths, x, targets, new)
         classes, paths = _Classes.of_rows(x, targets), []
         for model in models:
-            factor, centres = classes.whitened(model.shrinkage)
+            factor, _ = classes.cholesky(model.shrinkage)
+            centres = dtrtrs(factor, classes.centres.T, lower=True)[0]
             whitened = dtrtrs(factor, ((new - classes.mean) * classes.factor).T, lower=True)[0]
             terms = (whitened[:, :, None] - centres[:, None] / 2) * centres[:, None]
             paths.append(terms.cumsum(axis=0)[np.array(widths) - 1] + model._log_priors(classes))
@@ -92,10 +89,10 @@ class _Classes:
         varies = within + between > 1e-24 * mean**2
         self.factor = 1 / np.sqrt(np.where(varies, within + 1e-12 * between, np.inf))
         self.centres = centres * self.factor
-        self.basis: Floats | None = None
         self.residuals: Floats
-        """Needed only where the inputs outnumber the rows."""
+        """Needed only where the inputs outnumber the degrees of freedom."""
         self.covariance: Floats
+        """Of the inputs or, where they outnumber the rows, the smaller matrix of rows by rows."""
 
     @classmethod
     def of_rows(cls, x: Floats, targets: Targets) -> Self:
@@ -105,10 +102,8 @@ class _Classes:
         residuals -= targets.values @ centres
         classes = cls(sizes, mean, centres, np.einsum("ij,ij->j", residuals, residuals) / len(x))
         residuals *= classes.factor
-        if x.shape[1] > len(x):
-            classes.basis = basis = np.linalg.qr(np.vstack([residuals, classes.centres]).T)[0]
-            residuals, classes.centres = residuals @ basis, classes.centres @ basis
-        classes.residuals, classes.covariance = residuals, residuals.T @ residuals / len(x)
+        products = residuals @ residuals.T if x.shape[1] > len(x) else residuals.T @ residuals
+        classes.residuals, classes.covariance = residuals, products / len(x)
         return classes
 
     @classmethod
@@ -136,16 +131,29 @@ class _Classes:
         classes.covariance = scatter
         return classes
 
-    def whitened(self, shrinkage: float | None) -> tuple[Floats, Floats]:
-        """The covariance's Cholesky factor, and (inputs, classes) centres in its metric."""
-        from scipy.linalg.lapack import dpotrf, dtrtrs
+    def solved(self, shrinkage: float | None) -> Floats:
+        """(inputs, classes): the centres, divided by the shrunken covariance."""
+        from scipy.linalg.lapack import dpotrs
+
+        factor, shrinkage = self.cholesky(shrinkage)
+        if len(factor) == self.n_inputs:
+            return np.asarray(dpotrs(factor, self.centres.T, lower=True)[0])
+        # The Woodbury identity needs only the rows' products.
+        by_row = dpotrs(factor, self.residuals @ self.centres.T, lower=True)[0]
+        explained = self.residuals.T @ by_row * ((1 - shrinkage) / len(factor))
+        return np.asarray((self.centres.T - explained) / shrinkage)
+
+    def cholesky(self, shrinkage: float | None) -> tuple[Floats, float]:
+        """The lower factor of the shrunken `covariance`, and the shrinkage that was used."""
+        from scipy.linalg.lapack import dpotrf
 
         if shrinkage is None:
             shrinkage = self._ledoit_wolf() if self.n_inputs > self.dof else 0.0
+        wide = len(self.covariance) < self.n_inputs
+        shrinkage = max(shrinkage, _LEAST_WIDE_SHRINKAGE if wide else _LEAST_SHRINKAGE)
         covariance = self.covariance * (1 - shrinkage)
-        covariance.flat[:: len(covariance) + 1] += max(shrinkage, _LEAST_SHRINKAGE)
-        factor = dpotrf(covariance.T, lower=True, overwrite_a=True)[0]
-        return factor, dtrtrs(factor, self.centres.T, lower=True)[0]
+        covariance.flat[:: len(covariance) + 1] += shrinkage
+        return dpotrf(covariance.T, lower=True, overwrite_a=True)[0], shrinkage
 
     def _ledoit_wolf(self) -> float:
         n_rows = len(self.residuals)

@@ -7,18 +7,35 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from foldlight_core.base.arrays import Floats
+from foldlight_core.data.splits import Split
 from foldlight_core.data.targets import Targets
 from foldlight_core.learning.models.base import Model
+from foldlight_core.numerics.latent.matrix import Matrix
 from foldlight_core.numerics.latent.pca import principal_components
 from foldlight_core.numerics.predictors.combined import AnyPredictor
 from foldlight_core.numerics.predictors.linear import LinearPredictor
 
 
-class Linear(Model):
+class LeastSquares(Model):
+    """Turning the spectra changes no prediction, so the folds of wide ones use fewer columns."""
+
+    tasks = ("quantities",)
+
+    def share(self, matrix: Matrix) -> object:
+        return matrix.compact
+
+    def copies(self, matrix: Matrix) -> float:
+        return super().copies(matrix) * matrix.compact.values.size / matrix.values.size
+
+    @classmethod
+    def tested(cls, models: Sequence[Self], matrix: Matrix, known: Targets, split: Split) -> Floats:
+        return super().tested(models, matrix.compact, known, split)
+
+
+class Linear(LeastSquares):
     """Ordinary least squares; after the step `pca`, principal component regression."""
 
     kind: Literal["linear"] = "linear"
-    tasks = ("quantities",)
 
     def fit(self, x: Floats, targets: Targets) -> LinearPredictor:
         mean, level = x.mean(axis=0), targets.values.mean(axis=0)
@@ -26,12 +43,11 @@ class Linear(Model):
         return LinearPredictor(weights=weights, intercept=level - mean @ weights)
 
 
-class Ridge(Model):
+class Ridge(LeastSquares):
     """Least squares with a penalty on the squared weights. Tuned when no penalty is given."""
 
     kind: Literal["ridge"] = "ridge"
     example: ClassVar[dict[str, object]] = {"alpha": 0.01}
-    tasks = ("quantities",)
 
     alpha: float | None = Field(None, gt=0)
     """The penalty, in the squared units of the spectra."""

@@ -61,6 +61,9 @@ class PlsModel(Model):
     def share(self, matrix: Matrix) -> object:
         return matrix.compact
 
+    def copies(self, matrix: Matrix) -> float:
+        return 0.2
+
     @classmethod
     def held_out(
         cls,

@@ -32,7 +32,7 @@ _Answer = TypeVar("_Answer")
 class RbfModel(Model):
     """Its folds and its served fit take their kernels from one matrix of distances."""
 
-    holds_kernel = True
+    kernels = 1
 
     gamma: Gamma
 
@@ -61,6 +61,9 @@ class RbfModel(Model):
 
     def share(self, matrix: Matrix) -> object:
         return matrix.distances if self._needs_all_distances else None
+
+    def copies(self, matrix: Matrix) -> float:
+        return super().copies(matrix) if self.share(matrix) is None else 1
 
     def served(self, matrix: Matrix, targets: Targets) -> tuple[AnyPredictor, Floats]:
         if not self._needs_all_distances or (distances := matrix.distances) is None:

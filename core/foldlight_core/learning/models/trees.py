@@ -32,6 +32,9 @@ class TreeModel(Model):
     def share(self, matrix: Matrix) -> object:
         return matrix.sorted
 
+    def copies(self, matrix: Matrix) -> float:
+        return 0.2
+
     def served(self, matrix: Matrix, targets: Targets) -> tuple[AnyPredictor, Floats]:
         predictor = _joined(self._grow(matrix.sorted, targets.values, targets.seed))
         return predictor, predictor.predict(matrix.values)

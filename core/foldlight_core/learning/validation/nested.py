@@ -17,12 +17,13 @@ from foldlight_core.data.splits import INNER_FOLDS, Folds, Split, inner_splits, 
 from foldlight_core.data.targets import Targets
 from foldlight_core.learning.models.base import Model
 from foldlight_core.learning.validation.held_out import Prepared, Stages, held_out, selection_first
+from foldlight_core.numerics.latent.matrix import Matrix
 from foldlight_core.steps.base import Step
 from foldlight_core.steps.linear_map import FeatureStep
 
 _BATCH_CELLS = 1 << 21
 _WORKING_BYTES = 150e6
-_KERNEL_BYTES = 800e6
+_FOLD_BYTES = 16e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +134,8 @@ class Engine:
             return self._judged(len(grid), outers, inners, map(self.finish, found))
 
         batches = row_blocks(len(self.folds) + 1, self._batch_size(grid, matrix.values, per_fold))
-        answers = run_folds(work, batches, progress, _most_at_once(grid, matrix.values))
+        at_once = _most_at_once(grid, matrix, len(self.folds[0].train))
+        answers = run_folds(work, batches, progress, at_once)
         picks, tallies = zip(*answers, strict=True)
         return list(itertools.chain(*picks)), np.sum(tallies, axis=0)
 
@@ -175,15 +177,16 @@ class Engine:
         return max(1, int(_BATCH_CELLS // (per_fold * per_split + per_outputs)))
 
 
-def _most_at_once(grid: Grid, x: Floats) -> int:
-    """Each running fold has its own copies of the spectra, and its own kernel."""
-    stages, model = selection_first(grid.stages), grid.models[0]
-    reads_in_place = isinstance(stages[0][0], FeatureStep) if stages else model.batches_splits
-    copies = 0.2 if reads_in_place else 2.5
-    most = max(_WORKING_BYTES, 3 * x.nbytes) / (copies * x.nbytes + 16e6)
-    if getattr(model, "link", model).holds_kernel:
-        most = min(most, _KERNEL_BYTES / (8 * len(x) ** 2))
-    return max(1, int(most))
+def _most_at_once(grid: Grid, matrix: Matrix, n_trained: int) -> int:
+    """As many folds as the working memory holds, beside the one kernel that the method needs."""
+    stages, model, size = selection_first(grid.stages), grid.models[0], matrix.values.nbytes
+    if stages:
+        copies = 0.2 if isinstance(stages[0][0], FeatureStep) else 2.5
+    else:
+        copies = model.copies(matrix)
+    kernel = getattr(model, "link", model).kernels * 8 * n_trained**2
+    room = max(_WORKING_BYTES, 3 * size) + kernel
+    return max(1, int(room / (copies * size + kernel + _FOLD_BYTES)))
 
 
 def within(progress: Callable[[float], None], done: float, of: float) -> Callable[[float], None]:

@@ -61,8 +61,12 @@ class Matrix:
 
     @cached_property
     def _turned(self) -> "Matrix":
-        triangle = np.asarray(np.linalg.qr((self.values - self.mean).T, mode="r"))
-        return Matrix(np.ascontiguousarray(triangle.T), shared=True)
+        from scipy.linalg.lapack import dgeqrt
+
+        # This QR is recursive, and several times as fast as NumPy's on a long, thin matrix.
+        n_rows = len(self.values)
+        factored = dgeqrt(min(32, n_rows), (self.values - self.mean).T, overwrite_a=True)[0]
+        return Matrix(np.ascontiguousarray(np.triu(factored[:n_rows]).T), shared=True)
 
 
 def membership(splits: Sequence[Split], n_rows: int) -> Floats:
