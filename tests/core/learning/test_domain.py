@@ -201,3 +201,24 @@ def test_a_pca_does_not_refuse_a_move_that_is_slight_beside_its_first_component(
         model = analyse("pca", gasolines.take(order[:33])).model
         rows += model.predict(gasolines.take(order[33:])).rows
     assert passing(rows) >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("analysis", "params"),
+    [("classify", {"model": {"kind": "lda"}}), ("regress", {"targets": ["amount"], "model": PLS})],
+)
+def test_a_model_that_only_guesses_has_no_domain(analysis, params):
+    train = raman(60, 0)
+    shuffled = replace(train, meta=train.meta.sample(fraction=1, shuffle=True, seed=0))
+    rows = stored(analysis, shuffled, **params).predict(raman(10, 1)).rows
+    assert all("no better than guessing" in row["outside"][-1] for row in rows)
+    assert all(row.get("label") is None and not row["in_domain"] for row in rows)
+
+
+def test_one_target_without_skill_leaves_the_others_their_answers():
+    train = raman(60, 0)
+    both = train.meta.with_columns(luck=np.random.default_rng(0).normal(size=60))
+    model = stored("regress", replace(train, meta=both), targets=["amount", "luck"], model=PLS)
+    rows, notes = model.predict(raman(20, 1))
+    assert passing(rows) >= 0.9
+    assert "guessing for 'luck'" in notes[0]

@@ -17,6 +17,7 @@ from foldlight_core.analyses.supervised.tuning import add_tuning
 from foldlight_core.base.arrays import Floats, Ints, Mask
 from foldlight_core.data.grouping import count
 from foldlight_core.data.labels import label_texts
+from foldlight_core.learning.serving.domain.skill import classes_without_skill
 from foldlight_core.learning.serving.spectral import StoredClassifier
 from foldlight_core.learning.validation.metrics import Estimate, class_metrics, roc
 from foldlight_core.learning.validation.nested import loss
@@ -85,6 +86,9 @@ def report_classes(report: Report, study: Study, trained: Trained, validation: V
         StoredClassifier,
         classes=list(names),
         inverse_temperature=inverse_temperature,
+        no_skill=classes_without_skill(
+            tested.names, float(found["kappa"].value), float(found["kappa"].low), len(actual)
+        ),
     )
 
 

@@ -18,6 +18,7 @@ from foldlight_core.analyses.supervised.tuning import add_tuning
 from foldlight_core.base.arrays import Floats
 from foldlight_core.data.grouping import count
 from foldlight_core.data.structure import Fractions
+from foldlight_core.learning.serving.domain.skill import targets_without_skill
 from foldlight_core.learning.serving.spectral import StoredCalibration
 from foldlight_core.learning.validation.metrics import (
     Estimate,
@@ -95,6 +96,9 @@ def report_quantities(
         add_tuning(report, study, curve, "RMSE")
     add_permutations(report, study)
     own = {"targets": list(names), "half_widths": widths, "fractions": fractions}
+    own["no_skill"] = targets_without_skill(
+        names, predicted - tested.values, study.training_means() - tested.values, found["gain"].low
+    )
     add_model(report, study, trained, check, validation, StoredCalibration, **own)
 
 
