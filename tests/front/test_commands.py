@@ -115,6 +115,11 @@ def test_options_add_to_a_spec_file(tmp_path, name, content):
     }
 
 
+def test_a_list_needs_no_quotes():
+    params = Spec(param=["targets=[fat, dry matter]", "reference=[water,0]"]).build(None)["params"]
+    assert params == {"targets": ["fat", "dry matter"], "reference": ["water", 0]}
+
+
 def test_rows_are_chosen_by_value_range_blank_and_number():
     options = Spec(
         where=["ph=6..7.5", "dose=..1e-3", "lot=", "lot=null", "name=[red]z", "id=a..b"],

@@ -27,6 +27,7 @@ Exclude = Annotated[
 ]
 _NUMBER = r"[+-]?\d*\.?\d+(?:[eE][+-]?\d+)?"
 _RANGE = re.compile(rf"(?P<min>{_NUMBER})?\.\.(?P<max>{_NUMBER})?")
+_BARE_LIST = re.compile(r"""\[([^][{}"']+)\]""")
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Spec:
     ] = None
     param: Annotated[
         list[str] | None,
-        Option("--param", "-p", help="NAME=VALUE, as in target=class, model.kind=lda, k=[2,3]."),
+        Option("--param", "-p", help="NAME=VALUE, such as model.kind=lda or targets=[fat,water]."),
     ] = None
     step: Annotated[
         list[str] | None, Option(help="A step's name, or its JSON. Repeatable, in order.")
@@ -145,8 +146,8 @@ def _condition(column: str, text: str) -> list[Any] | dict[str, Any]:
     if text != ".." and (ends := _RANGE.fullmatch(text)):
         return {name: float(end) for name, end in ends.groupdict().items() if end}
     if text.startswith(("[", "{")):
-        with suppress(FoldlightError):
-            return cast(list[Any] | dict[str, Any], _value(text))
+        with suppress(ValueError):
+            return cast(list[Any] | dict[str, Any], _json(text))
     if column.lower() in ("row", "#row") and text.isdecimal():
         return [int(text)]
     return [text or None]
@@ -183,12 +184,19 @@ def pairs(option: str, given: list[str] | None) -> list[tuple[str, str]]:
 
 
 def _value(text: str) -> Any:
-    """JSON where it is JSON, and otherwise the text itself."""
+    """JSON where it is JSON, a list where it is `[a,b]`, and otherwise the text itself."""
     try:
-        value = json.loads(text)
-        json.dumps(value, allow_nan=False)
+        return _json(text)
     except ValueError as error:
+        # Windows' shells take the double quotes away.
+        if bare := _BARE_LIST.fullmatch(text):
+            return [_value(each.strip()) for each in bare[1].split(",")]
         if text.startswith(("[", "{")):
             raise FoldlightError(f"{text} is not JSON; names need double quotes.") from error
         return text
+
+
+def _json(text: str) -> Any:
+    value = json.loads(text)
+    json.dumps(value, allow_nan=False)
     return value

@@ -177,8 +177,8 @@ def print_result(result: Result) -> None:
         say(name + (cut if len(rows) > PREVIEW_ROWS else ""), style="bold")
         print_table(rows[:PREVIEW_ROWS])
     print()
-    if result["links"]:
-        tell(f"--tables DIR saves every table in full: {', '.join(result['links'])}.", style="dim")
+    if names := [name for name, link in result["links"].items() if not link.get("internal")]:
+        tell(f"--tables DIR saves every table in full: {', '.join(names)}.", style="dim")
     if result["model"]:
         say(f"Model {result['model']}")
     if result["dataset"]:
