@@ -73,6 +73,12 @@ def test_rounding_hides_no_difference():
         "Correlation": ["0.999984", "0.999971"]
     }
     assert written({"bias": [12.5, 14.0, 0.0004]})["Bias"] == ["12.50", "14.00", "0.0004"]
+    assert written({"index_of": [1.33302, 1.33341]})["index_of"] == ["1.33302", "1.33341"]
+
+
+def test_nan_is_a_blank():
+    nan = float("nan")
+    assert written({"kd": [2.5e-3, nan], "bias": [nan, nan]}) == {"Kd (mM)": ["2.500", "–"]}
 
 
 def test_a_summary_has_units_and_leaves_out_what_is_empty():

@@ -97,14 +97,14 @@ def _filled(column: pl.Series) -> bool:
     if column.dtype == pl.List:
         # Polars would take a name such as ^y$ for a pattern.
         return bool(column.alias("").list.len().sum())
-    return column.count() > 0
+    return (column.fill_nan(None) if column.dtype.is_float() else column).count() > 0
 
 
 def _in_handy_unit(term: Term, values: pl.Series) -> tuple[Term, float]:
     """7.3e-07 mol/L reads better as 730 nM."""
-    if term.unit != "mol/L" or not values.dtype.is_float() or not values.count():
+    if term.unit != "mol/L" or not values.dtype.is_float() or not _filled(values):
         return term, 1
-    typical = np.median(values.drop_nulls().to_numpy())
+    typical = np.nanmedian(values.to_numpy())
     unit = next((unit for unit, size in _MOLAR.items() if typical >= size), "pM")
     return Term(term.words, unit), _MOLAR[unit]
 
@@ -135,7 +135,10 @@ def _places(values: pl.Series, unit: str | None) -> int | None:
     if 0.99 < typical < 1:
         # Correlations differ only in how far they fall short of one.
         return min(1 - math.floor(math.log10(1 - typical)), 8)
-    return max(3 - math.floor(math.log10(typical)), 1)
+    places = max(3 - math.floor(math.log10(typical)), 1)
+    # Refractive indices, or the positions of one band, agree in their first four digits.
+    spread = np.ptp(sizes)
+    return max(places, 1 - math.floor(math.log10(spread))) if spread > 1e-6 * typical else places
 
 
 def _texts(values: pl.Series, places: int | None) -> list[str]:
