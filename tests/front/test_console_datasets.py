@@ -96,10 +96,10 @@ def test_labels_and_rows_are_corrected_and_the_lineage_is_shown(console):
     expect(page.locator(".hovertext")).to_contain_text("A2")
     page.mouse.click(*place)
     expect(console.field("Leave out row 1")).to_be_checked()
-    console.field("dose of row 2").fill("2.5")
+    console.field("dose of row 2").fill("2.50")
     console.click("Add a rule")
     console.field("Column to set").fill("lot")
-    console.field("Value to set").fill("007")
+    console.field("Value to set").fill("1.10")
     console.field("Name").fill("mended")
     console.field("Reason").fill("bubbles")
     console.click("Save as a new dataset")
@@ -108,7 +108,7 @@ def test_labels_and_rows_are_corrected_and_the_lineage_is_shown(console):
     for words in ("bubbles", "2 spectra", 'Changed "dose" in 1 row'):
         expect(lineage).to_contain_text(words)
     rows = [(row["sample"], float(row["dose"]), row["lot"]) for row in console.saved_rows()]
-    assert rows == [("A1", 1, "007"), ("A3", 2.5, "007"), ("B1", 1, "007"), ("B2", 1, "007")]
+    assert rows == [("A1", 1, "1.10"), ("A3", 2.5, "1.10"), ("B1", 1, "1.10"), ("B2", 1, "1.10")]
     lineage.get_by_role("link").click()
     expect(page.get_by_role("note")).to_contain_text("The newer one is mended")
 

@@ -118,3 +118,15 @@ def test_after_a_refusal_a_sheet_goes_to_no_file_unasked(console):
         console.choose("Spectra", "export.csv", whole.encode())
         console.click(answer)
         assert ("donor" in console.saved_rows()[0]) == has_sheet
+
+
+def test_a_target_named_like_one_of_our_measures_keeps_its_values(console):
+    cells = simulate_cells(0)
+    cells = replace(cells, meta=cells.meta.select("sample", q="lipid"))
+    dataset = console.api.upload_spectra(cells)["id"]
+    result = console.api.run("regress", dataset, params=PLS | {"targets": ["q"]})
+    console.open("models", result["model"])
+    console.is_at("Calibration: q")
+    console.choose("Spectra", "cells.json", json_body(cells))
+    predicted = [float(row["q"]) for row in console.saved_rows()]
+    assert np.corrcoef(predicted, cells.numbers("q"))[0, 1] > 0.8

@@ -68,9 +68,9 @@ class Console:
         return self.page.locator(".overlay .scatterlayer .js-line")
 
     def report(self):
-        report = self.page.get_by_role("article", name="Report")
-        expect(report).to_have_attribute("data-drawn", "all")
-        return report
+        # Each failed try of an `expect` describes the whole page, which takes seconds.
+        self.page.wait_for_selector("article[data-drawn=all]")
+        return self.page.get_by_role("article", name="Report")
 
     def saved(self, button):
         with self.page.expect_download() as download:

@@ -40,6 +40,11 @@ export const FIELDS = new Map([
 // By a stored model's kind: the level of its intervals, and the units of what it predicts.
 export const PREDICTIONS = { calibration: { level: 95 }, melt_forecast: { level: 90, units: { tm: "°C" } } };
 
+// On screen, for the names in predictions and on a model's card.
+const SYMBOLS = new Map(Object.entries({ t2: "T²", q: "Q", r2: "R²", rmse: "RMSE", tm: "Tm", sd: "SD" }));
+const withSymbols = (name) => name.split("_").map((word) => SYMBOLS.get(word) ?? word).join(" ");
+export const inWords = (entries) => Object.fromEntries(Object.entries(entries).map(([name, value]) => [withSymbols(name), value]));
+
 export const referenceOf = (owner, name) => FIELDS.get(`${owner}.${name}`) ?? FIELDS.get(name);
 export const kindOf = (model) => (model.kind === "pca" ? titleOf("pca") : worded(model.kind));
 export const modelTitle = (model) => model.name ?? (model.target ? `${kindOf(model)}: ${model.target}` : kindOf(model));

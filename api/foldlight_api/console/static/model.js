@@ -3,7 +3,7 @@ import { link } from "./address.js";
 import { aliasCard } from "./aliases.js";
 import { call, route } from "./api.js";
 import { datasetLink, range } from "./datasets.js";
-import { kindOf, modelTitle } from "./guide.js";
+import { inWords, kindOf, modelTitle } from "./guide.js";
 import { heading } from "./heading.js";
 import { action, card, columns, facts, fill, folded, hint, notify, when } from "./parts.js";
 import { predictionsOf } from "./predictions.js";
@@ -29,7 +29,7 @@ function inputsCard({ inputs: { axes, ...others } = {} }) {
 function validationCard({ verdict, validation }) {
   const { scheme, recipe, ...figures } = validation ?? {};
   const method = (scheme || recipe) && folded("Recipe and scheme", element("pre", {}, JSON.stringify({ recipe, scheme }, null, 2)));
-  return Object.keys(figures).length > 0 && card("Validation", typeof verdict === "string" && element("p", {}, verdict), facts(figures), method);
+  return Object.keys(figures).length > 0 && card("Validation", typeof verdict === "string" && element("p", {}, verdict), facts(inWords(figures)), method);
 }
 
 async function originCard(model) {

@@ -37,11 +37,9 @@ function coloured({ figure, rows, meta, n_spectra }, column, names) {
 
 // Lets the curves be clicked, and gives the function that marks those that are left out.
 function pickable({ plot, show }, figure, { rows, figure: plain }, picks) {
-  const { x, y, series } = plain.layers[0].data;
-  plot.on("plotly_click", ({ points: [point] }) => {
-    const found = x.findIndex((each, at) => each === point.x && y[at] === point.y);
-    if (found >= 0) picks.toggle(rows[series[found]]);
-  });
+  const { series } = plain.layers[0].data;
+  // By the name that the pointer shows, since curves of whole counts often share a point.
+  plot.on("plotly_click", ({ points: [point] }) => picks.toggle(Number(/^row (\d+)/.exec(point.hovertext)[1])));
   let marked = [];
   return () => {
     const points = [...series.keys()].filter((at) => picks.rows.has(rows[series[at]]));

@@ -1,6 +1,6 @@
 // A model's answers for some files: counted, filtered, and saved.
 import { longTable } from "./grid.js";
-import { PREDICTIONS } from "./guide.js";
+import { PREDICTIONS, inWords } from "./guide.js";
 import { selectInput } from "./inputs.js";
 import { action, badge, bar, counted, hint, notes } from "./parts.js";
 import { csv, saveAs } from "./saving.js";
@@ -8,10 +8,10 @@ import { element, shown } from "./text.js";
 
 const DOMAINS = [{ label: "All" }, { value: false, label: "Outside the domain" }, { value: true, label: "Inside the domain" }];
 
-// The file's own columns follow ours, and give way where a name is taken.
-function withMeta(ours, meta = {}) {
-  const free = (name) => (Object.hasOwn(ours, name) ? free(`${name} (in the file)`) : name);
-  return { ...ours, ...Object.fromEntries(Object.entries(meta).map(([name, value]) => [free(name), value])) };
+// Further columns, which are marked as `whose` where a name is taken.
+function beside(first, further, whose) {
+  const free = (name) => (Object.hasOwn(first, name) ? free(`${name} (${whose})`) : name);
+  return { ...first, ...Object.fromEntries(Object.entries(further ?? {}).map(([name, value]) => [free(name), value])) };
 }
 
 // For the screen an interval is one cell, and for a file two.
@@ -25,6 +25,7 @@ function flattened(prediction, model, forFile) {
     return [[name, value], ...(forFile ? [[`${interval} low`, ends?.[0]], [`${interval} high`, ends?.[1]]] : [[interval, ends?.map(shown).join(" to ")]])];
   });
   const chances = forFile ? Object.entries(probabilities ?? {}).map(([name, each]) => [`probability of ${name}`, each]) : probabilities ? [["probability", probabilities[label]]] : [];
+  const measures = Object.fromEntries(Object.entries(rest).filter(([, value]) => value === null || typeof value !== "object"));
   const ours = {
     sample,
     ...(forFile ? { in_domain } : { domain: badge(in_domain ? "inside" : "outside") }),
@@ -33,9 +34,10 @@ function flattened(prediction, model, forFile) {
     ...Object.fromEntries([...chances, ...quantities]),
     ...(matches && { matches: matches.map((match) => `${match.label} (${match.score.toFixed(3)})`).join("; ") }),
     "why outside": outside.join("; "),
-    ...Object.fromEntries(Object.entries(rest).filter(([, value]) => value === null || typeof value !== "object")),
   };
-  return withMeta(ours, meta);
+  // A target may be called q or t2, and must not give way to our measure of that name.
+  const further = beside(ours, forFile ? measures : inWords(measures), "Foldlight's");
+  return beside(further, meta, "in the file");
 }
 
 export function predictionsOf(answer, model, source) {
