@@ -1,5 +1,6 @@
 """Find the rows that are replicates of one another."""
 
+import re
 from collections.abc import Collection, Iterator
 
 import numpy as np
@@ -8,6 +9,11 @@ from foldlight_core.base.arrays import Floats, Ints
 from foldlight_core.base.threads import row_blocks
 from foldlight_core.data.labels import name_codes
 from foldlight_core.data.spectra import Outline, column_key
+
+_SUBJECT = re.compile(
+    r"(patient|donor|subject|participant|volunteer|individual|animal|mouse|rat)"
+    r"[ _.-]*(id|no|nr|number|code|name|#)?\.?"
+)
 
 
 def sample_codes(outline: Outline) -> Ints:
@@ -60,6 +66,11 @@ def straddling(groups: Ints, parts: Ints | Floats) -> Ints:
     _, first, codes = np.unique(groups, return_index=True, return_inverse=True)
     differs = parts != parts[first[codes]]
     return np.flatnonzero(differs.reshape(len(groups), -1).any(axis=1))
+
+
+def names_subjects(name: str) -> bool:
+    """Whether a column's name says that it holds the person or animal that a sample came from."""
+    return bool(_SUBJECT.fullmatch(column_key(name)))
 
 
 def replicate_ids(outline: Outline, targets: Floats, ignored: Collection[str]) -> Iterator[str]:

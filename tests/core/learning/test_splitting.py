@@ -91,8 +91,29 @@ def test_batches_and_measurements_that_recur_by_chance_are_no_ids():
 
 
 def test_a_coarser_id_than_the_sample_is_pointed_out():
-    result = classify(with_columns(TRIPLES, patient=np.arange(54) // 3 % 9), model=NEAREST)
-    assert any('"group": "patient"' in note for note in result.notes)
+    result = classify(with_columns(TRIPLES, flask=np.arange(54) // 3 % 9), model=NEAREST)
+    assert any('"group": "flask"' in note for note in result.notes)
+
+
+@pytest.mark.parametrize("name", ["patient", "Donor ID", "mouse_no"])
+def test_the_samples_of_one_patient_are_held_out_together(name):
+    """The classes do not differ, so only recognising the patient could score."""
+    patients = mixtures(18, replicates=6, contrast=0)
+    spectra = with_columns(
+        patients, ["first", "second"], sample=np.arange(108) // 2, **{name: patients.samples}
+    )
+    result = classify(spectra, model=NEAREST)
+    assert result.summary["n_groups"] == 18
+    assert result.summary["accuracy"] < 0.6
+    assert set(result.tables["groups"]["group"]) == set(patients.samples)
+    by_sample = classify(spectra, model=NEAREST, validation={"group": "sample"})
+    assert by_sample.summary["accuracy"] > 0.9
+
+
+def test_a_classifier_that_trains_on_one_batch_is_tuned_on_its_samples():
+    spectra = with_columns(mixtures(120, contrast=1.5), batch=np.arange(120) // 60)
+    result = classify(spectra, validation={"group": "batch"})
+    assert result.summary["accuracy"] > 0.95
 
 
 def test_given_folds_that_part_a_sample_need_group_null():

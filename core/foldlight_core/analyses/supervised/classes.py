@@ -63,7 +63,7 @@ def report_classes(report: Report, study: Study, trained: Trained, validation: V
     )
     _add_confusion(report, names, actual, predicted)
     _add_by_class(report, names, found, shares, tested.values)
-    _add_by_group(report, study, validation, actual == predicted)
+    _add_by_group(report, study, actual == predicted)
     add_scores(report, study, names.gather(actual), finite_scores(scores))
 
     def curve(mistakes: Floats) -> dict[str, Floats]:
@@ -158,10 +158,10 @@ def _add_by_class(
         report.draw(title, "False positive rate", "True positive rate", lines, diagonal=True)
 
 
-def _add_by_group(report: Report, study: Study, validation: Validation, right: Mask) -> None:
+def _add_by_group(report: Report, study: Study, right: Mask) -> None:
     groups, spectra = study.tested_targets.groups, study.engine.data.spectra
-    column = spectra.find_column("sample" if validation.group == "auto" else validation.group or "")
-    if column is None or validation.group is None or count(study.targets.groups) == len(column):
+    column = spectra.find_column(study.group) if study.group else None
+    if column is None or count(study.targets.groups) == len(column):
         return
     names = label_texts(column).fill_null("unnamed").gather(study.tested)
     table = (

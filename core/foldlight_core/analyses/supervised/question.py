@@ -24,7 +24,7 @@ from foldlight_core.learning.validation.chain import Chained
 from foldlight_core.learning.validation.held_out import Prepared, with_targets
 from foldlight_core.learning.validation.nested import Engine, Finish, Grid, within
 from foldlight_core.learning.validation.permutation import shuffled
-from foldlight_core.learning.validation.scheme import Validation
+from foldlight_core.learning.validation.scheme import FEWEST_GROUPS, Validation
 from foldlight_core.steps.base import Step, Training
 from foldlight_core.steps.pipeline import fit_steps
 
@@ -76,6 +76,13 @@ class Question:
         training = Training(references=job.datasets, seed=job.seed)
         fitted, spectra = fit_steps([each.candidates[0] for each in common], raw, training)
         named = replace(self._targets(spectra), seed=job.seed)
+        group = "sample" if self.validation.group == "auto" else self.validation.group
+        if by_subject := self._by_subject(spectra, named):
+            group, named = by_subject
+            notes.append(
+                f"All samples of one {group!r} were held out together, since they share a target "
+                'value. If they are independent, validate with "group": "sample".'
+            )
         # A step may round two copies of a spectrum differently, so look before the steps.
         compared = raw if raw.n_spectra == spectra.n_spectra else spectra
         duplicates = grouping.duplicate_codes(compared.values)
@@ -113,7 +120,11 @@ class Question:
         ]
         job.notes.extend([*notes, *study.folds.notes, *self._cautions(spectra, study.targets)])
         return replace(
-            study, shuffled_losses=np.array(losses), excluded=excluded, column=self.columns[0]
+            study,
+            shuffled_losses=np.array(losses),
+            excluded=excluded,
+            column=self.columns[0],
+            group=group,
         )
 
     def _served(self, folds: Folds, targets: Targets) -> Split:
@@ -166,6 +177,30 @@ class Question:
             )
         return targets
 
+    def _by_subject(self, outline: Outline, targets: Targets) -> tuple[str, Targets] | None:
+        """A column of patients or the like that joins samples, and the targets grouped by it.
+
+        A model could score by recognising the patient, just as it could the sample.
+        """
+        if self.validation.column:
+            return None
+        for name in filter(grouping.names_subjects, self._coarser_ids(outline, targets)):
+            groups = grouping.merged(targets.groups, name_codes(outline.column(name)))
+            joined = replace(targets, groups=groups)
+            if grouping.count(groups) >= FEWEST_GROUPS and not _lone_classes(joined):
+                return name, joined
+        return None
+
+    def _coarser_ids(self, outline: Outline, targets: Targets) -> Iterator[str]:
+        """The columns whose values each join several groups, and have one target value."""
+        # Where no rows are grouped, such a column was refused already.
+        if self.validation.group != "auto" or grouping.count(targets.groups) == outline.n_spectra:
+            return
+        ignored = [*self.columns, self.validation.column or ""]
+        for name in grouping.replicate_ids(outline, targets.values, ignored):
+            if len(grouping.straddling(name_codes(outline.column(name)), targets.groups)):
+                yield name
+
     def _cautions(self, outline: Outline, targets: Targets) -> Iterator[str]:
         if lone := _lone_classes(targets):
             yield (
@@ -178,17 +213,11 @@ class Question:
             )
             if others := [label for label in written if label not in targets.names]:
                 yield f"Labels that differ only in capitals are one class: {listing(others)}."
-        # Where no rows are grouped, a column like those below was refused already.
-        if self.validation.group != "auto" or grouping.count(targets.groups) == outline.n_spectra:
-            return
-        ignored = [*self.columns, self.validation.column or ""]
-        for name in grouping.replicate_ids(outline, targets.values, ignored):
-            coarser = name_codes(outline.column(name))
-            if len(grouping.straddling(coarser, targets.groups)):
-                yield (
-                    f"Column {name!r} joins several samples that share a target value. If they are "
-                    f'not independent, the figures are too good: validate with "group": "{name}".'
-                )
+        for name in self._coarser_ids(outline, targets):
+            yield (
+                f"Column {name!r} joins several samples that share a target value. If they are "
+                f'not independent, the figures are too good: validate with "group": "{name}".'
+            )
 
 
 def _lone_classes(targets: Targets) -> list[str]:

@@ -10,7 +10,7 @@ import polars as pl
 from foldlight_core.analyses.job import Submission
 from foldlight_core.base.arrays import Mask
 from foldlight_core.base.errors import InputError, listing
-from foldlight_core.data.labels import blanks
+from foldlight_core.data.labels import blanks, label_numbers
 from foldlight_core.data.spectra import Outline
 from foldlight_core.learning.models.base import Task
 
@@ -49,7 +49,7 @@ def with_references(
 
 def _not_numbers(outline: Outline, column: pl.Series) -> Mask:
     """Refuses a column that is mostly words, or numbers with a unit: it is no quantity as it is."""
-    lacking = ~np.isfinite(column.cast(pl.Float64, strict=False).to_numpy())
+    lacking = ~np.isfinite(label_numbers(column))
     bounds = column.cast(pl.String).str.contains(r"^\s*[<>≤≥]").fill_null(False).to_numpy()
     words = lacking & ~bounds & ~blanks(column).to_numpy()
     if words.sum() > (~lacking).sum():

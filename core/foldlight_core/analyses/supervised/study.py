@@ -53,6 +53,8 @@ class Study:
     """The job's own `exclude`."""
     column: str | None = None
     """The column of classes, or of the first quantity."""
+    group: str | None = None
+    """The column whose rows were held out together."""
 
     @property
     def targets(self) -> Targets:

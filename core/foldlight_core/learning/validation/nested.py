@@ -13,6 +13,7 @@ import numpy as np
 
 from foldlight_core.base.arrays import Floats, Ints
 from foldlight_core.base.threads import row_blocks
+from foldlight_core.data.grouping import sample_codes
 from foldlight_core.data.splits import INNER_FOLDS, Folds, Split, inner_splits, run_folds
 from foldlight_core.data.targets import Targets
 from foldlight_core.learning.models.base import Model
@@ -144,10 +145,13 @@ class Engine:
 
     def _inner(self, outer: Split) -> list[Split]:
         """Where one group, such as a batch, is all there is to train on, its samples are dealt."""
-        splits, targets = self.folds.inner(outer), self.data.targets
-        if splits or targets.classes is not None:
+        if splits := self.folds.inner(outer):
             return splits
-        return inner_splits(targets.replicates(), targets.strata, targets.seed, outer.train)
+        targets = self.data.targets
+        samples = (
+            targets.replicates() if targets.classes is None else sample_codes(self.data.spectra)
+        )
+        return inner_splits(samples, targets.strata, targets.seed, outer.train)
 
     def _judged(
         self, size: int, outers: list[Split], inners: list[list[Split]], found: Iterator[Floats]

@@ -16,6 +16,8 @@ from foldlight_core.data.spectra import Outline
 from foldlight_core.data.splits import Folds, dealt_groups, fold_numbers
 
 MAX_FOLDS = 5000
+FEWEST_GROUPS = 3
+"""With a named `group`, two will do: one batch can be tested on the other."""
 _OWN_FIELDS = {"kfold": ["folds"], "holdout": ["fraction", "repeats"], "column": ["column", "test"]}
 
 
@@ -25,9 +27,10 @@ class Validation(Params):
     kind: Literal["kfold", "leave_one_out", "holdout", "column"] = "kfold"
     """`leave_one_out` leaves out one group at a time; `column` takes the folds from a column."""
     group: str | None = "auto"
-    """The column that names replicates. `auto` is `sample`; null says that there are none.
+    """The column whose rows are held out together. Null says that all rows are independent.
 
-    Exact duplicates stay together too, unless this is null.
+    `auto` keeps each `sample` together, and also the samples of a patient, donor or animal that has
+    one target value. Exact duplicates stay together too, unless this is null.
     """
     folds: int = Field(10, ge=2, le=MAX_FOLDS)
     """For `kfold`; at most one fold a group is made."""
@@ -98,7 +101,7 @@ class Validation(Params):
                     "twin was tested."
                 )
         n_groups = grouping.count(groups)
-        if n_groups < 3 - (self.group not in ("auto", None)):
+        if n_groups < (FEWEST_GROUPS if self.group in ("auto", None) else 2):
             raise InputError(
                 f"Validation needs more independent samples than {n_groups}. Spectra of one "
                 "sample or group, and exact duplicates, count as one."
