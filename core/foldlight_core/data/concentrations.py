@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -97,21 +97,27 @@ def find_titrations(
     """
     if series is not None:
         return Groups.of(outline.column(series)), None
-    columns = [outline.find_column(name) for name in usual]
-    candidates = [each for each in columns if each is not None and not _holds_dose(each)]
+    for column in _series_columns(outline, usual, concentrations):
+        groups = Groups.of(column)
+        if 0 < len(groups.names) < len(outline):
+            note = f"The series were told apart by {column.name!r}; 'series' names another column."
+            return groups, note if len(groups.names) > 1 else None
+    return Groups.series(outline, None), None
+
+
+def _series_columns(
+    outline: Outline, usual: Sequence[str], concentrations: Floats
+) -> Iterator[pl.Series]:
+    for column in map(outline.find_column, usual):
+        if column is not None and not _holds_dose(column):
+            yield column
     stems = [_NUMBERED.fullmatch(name) for name in outline.samples]
     if all(stem or amount == 0 for stem, amount in zip(stems, concentrations, strict=True)):
         names = pl.Series("sample", [stem and stem[1] for stem in stems], pl.String)
         groups = Groups.of(names)
         levels = [len(set(concentrations[groups.codes == k])) for k in range(len(groups.names))]
         if len(levels) > 1 and np.median(levels) >= LEAST_CONCENTRATIONS:
-            candidates.append(names)
-    for column in candidates:
-        groups = Groups.of(column)
-        if 0 < len(groups.names) < len(outline):
-            note = f"The series were told apart by {column.name!r}; 'series' names another column."
-            return groups, note if len(groups.names) > 1 else None
-    return Groups.series(outline, None), None
+            yield names
 
 
 def molar_text(concentration: float) -> str:

@@ -9,6 +9,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from foldlight_core.base.arrays import Floats, Ints
 from foldlight_core.melt.model import Fit, Shape, fit_from, fraction_unfolded, transition_width
@@ -69,14 +70,15 @@ def fit_wells(plate: Plate, rows: Ints, tm: Floats, shape: Shape = STRAIGHT) -> 
     return fit_from(shape, temperatures, np.where(used, plate.values[rows], np.nan), start, bounds)
 
 
-def unfolded_fractions(wells: Fit, at: float) -> Floats:
-    """Each well's fitted fraction at `at`, corrected by its residuals there.
+def unfolded_fractions(wells: Fit, temperatures: ArrayLike) -> Floats:
+    """(temperatures, wells): the fitted fractions, corrected by the residuals there.
 
     A ligand that runs out skews a melt, and two states then only give the baselines.
     """
+    at = np.reshape(temperatures, (-1, 1))
     width = np.maximum(transition_width(wells.tm, wells.dh) / 6, np.diff(wells.temperatures).min())
-    weights = np.exp(-0.5 * ((wells.temperatures - at) / width) ** 2) * wells.used
-    residual = np.vecdot(weights, wells.residuals) / (weights.sum(axis=1) + 0.1)
+    weights = np.exp(-0.5 * ((wells.temperatures - at[:, None]) / width) ** 2) * wells.used
+    residual = np.vecdot(weights, wells.residuals) / (weights.sum(axis=2) + 0.1)
     fraction = fraction_unfolded(at, wells.tm[:, 0], wells.dh[:, 0])
     return np.asarray(fraction + residual / wells.heights()[:, 0])
 
@@ -109,39 +111,40 @@ class Isotherm:
     def at(self, ligand: Floats, protein: float) -> Floats:
         """The fitted fraction at other total concentrations."""
         theta = np.log([[self.ku, self.kd]])
-        return np.asarray(-_fit(ligand, 0 * ligand, protein, theta, 0).residuals[0, 0])
+        return np.asarray(-_fit(ligand, 0 * ligand[None], protein, theta, 0).residuals[0, 0])
 
 
-def fit_isotherm(ligand: Floats, unfolded: Floats, protein: float) -> Isotherm:
-    """`ligand` is the total concentration in each well, and `unfolded` its fraction."""
+def fit_isotherms(ligand: Floats, unfolded: Floats, protein: float) -> list[Isotherm]:
+    """One for each row of `unfolded` (isotherms, wells). `ligand` is each well's total."""
     from scipy.special import fdtrc
 
-    apo = np.clip(unfolded[ligand == ligand.min()].mean(), 0.02, 0.98)
+    apo = np.clip(unfolded[:, ligand == ligand.min()].mean(axis=1, keepdims=True), 0.02, 0.98)
     reach = _DECADES * np.log(10)
     limits = np.log(ligand[ligand > 0].min()) - reach, np.log(ligand.max()) + reach
-    log_ku, grid = np.log(apo / (1 - apo)), np.linspace(*limits, _GRID_POINTS)
-    starts = np.column_stack([np.full(len(grid), log_ku), grid])
-    start = starts[[_fit(ligand, unfolded, protein, starts, 0).rss.argmin()]]
-    best = _fit(ligand, unfolded, protein, start, 8)
-    jacobian, residuals, dof = best.rows[0, 0, :2], best.residuals[0, 0], len(ligand) - 2
-    rss, log_kd = float(best.rss[0]), float(best.theta[0, 1])
-    variance = rss / dof + _LEAST_ERROR**2
+    grid = np.linspace(*limits, _GRID_POINTS)
+    starts = np.stack(np.broadcast_arrays(np.log(apo / (1 - apo)), grid), axis=2)
+    tried = _fit(ligand, unfolded.repeat(len(grid), axis=0), protein, starts.reshape(-1, 2), 0)
+    nearest = tried.rss.reshape(-1, len(grid)).argmin(axis=1)
+    best = _fit(ligand, unfolded, protein, starts[np.arange(len(starts)), nearest], 8)
+    jacobian, residuals, dof = best.rows[:, 0, :2], best.residuals[:, 0], len(ligand) - 2
+    variance = best.rss / dof + _LEAST_ERROR**2
     # An error in Tm moves a fraction near a half the most, and those wells also fix Kd.
-    pooled = inverse(jacobian @ jacobian.T)[1, 1] * variance
-    error = math.sqrt(max(jackknife(jacobian.T[:, :, None], residuals[:, None])[1, 1], pooled / 2))
-    gain = max(np.var(unfolded) * len(unfolded) - rss, 0) / variance
-    ku = math.exp(best.theta[0, 0])
-    return Isotherm(math.exp(log_kd), error, dof, ku, float(fdtrc(1, dof, gain)), residuals)
+    pooled = inverse(jacobian @ jacobian.mT)[:, 1, 1] * variance
+    by_well = jackknife(jacobian.mT[..., None], residuals[..., None])[:, 1, 1]
+    errors = np.sqrt(np.maximum(by_well, pooled / 2))
+    gain = np.maximum(unfolded.var(axis=1) * len(ligand) - best.rss, 0) / variance
+    numbers = np.column_stack([np.exp(best.theta), errors, fdtrc(1, dof, gain)]).tolist()
+    return [
+        Isotherm(kd, error, dof, ku, p_value, misses)
+        for (ku, kd, error, p_value), misses in zip(numbers, residuals, strict=True)
+    ]
 
 
 def _fit(ligand: Floats, unfolded: Floats, protein: float, start: Floats, reach: float) -> Solution:
-    """From each `start` (fits, 2), ln Ku and ln Kd may move by `reach`."""
+    """Each row of `unfolded` from its `start`, where ln Ku and ln Kd may move by `reach`."""
     model = SeparableModel(_no_basis, _isotherm, 0, [1.5, 1.5])
-    x, y = (
-        np.array([[ligand, np.full(len(ligand), protein)]]),
-        np.tile(unfolded, (len(start), 1, 1)),
-    )
-    return fit(model, x, y, start, np.stack([start - reach, start + reach], axis=1))
+    x = np.array([[ligand, np.full(len(ligand), protein)]])
+    return fit(model, x, unfolded[:, None], start, np.stack([start - reach, start + reach], axis=1))
 
 
 def _no_basis(theta: Floats, x: Floats, layout: Ints, linear: Floats, rows: Floats) -> None:

@@ -228,10 +228,9 @@ def _unfolded(temperatures: Floats, denaturant: Floats, theta: Floats) -> Floats
 
 def _planes(temperatures: Floats, denaturant: Floats, powers: _Baselines) -> Floats:
     """(capillaries, terms, points): those of the native baseline, then those of its step."""
-    t, d = np.meshgrid(
-        *((each - each.mean()) / np.ptp(each) for each in (temperatures, denaturant))
-    )
-    return np.stack([t**i * d**j for i, j in powers[0] + powers[1]], axis=1)
+    t, d = ((each - each.mean()) / np.ptp(each) for each in (temperatures, denaturant))
+    of_t, of_d = np.transpose(powers[0] + powers[1])
+    return np.asarray(t ** of_t[:, None] * (d[:, None] ** of_d)[:, :, None])
 
 
 def _with_baselines(

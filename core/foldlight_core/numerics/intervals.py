@@ -20,16 +20,17 @@ def reduced_jacobian(solution: Solution) -> Floats:
 
 
 def jackknife(jacobian: Floats, residuals: Floats) -> Floats:
-    """The covariance (parameters, parameters) from leaving out each group of readings in turn.
+    """The covariance (…, parameters, parameters) from leaving out each group of readings in turn.
 
-    `jacobian` is (groups, parameters, points) and `residuals` (groups, points). Errors may differ
-    between groups and be correlated within one. Each refit is one Gauss-Newton step (MacKinnon and
-    White, J. Econometrics 29:305, 1985).
+    `jacobian` is (…, groups, parameters, points) and `residuals` (…, groups, points). Errors may
+    differ between groups and be correlated within one. Each refit is one Gauss-Newton step
+    (MacKinnon and White, J. Econometrics 29:305, 1985).
     """
     each = jacobian @ jacobian.mT
-    moves = np.matvec(inverse(each.sum(axis=0) - each), np.matvec(jacobian, residuals))
-    moves -= moves.mean(axis=0)
-    return np.asarray(moves.T @ moves * (1 - 1 / len(moves)))
+    others = each.sum(axis=-3, keepdims=True) - each
+    moves = np.matvec(inverse(others), np.matvec(jacobian, residuals))
+    moves -= moves.mean(axis=-2, keepdims=True)
+    return np.asarray(moves.mT @ moves * (1 - 1 / moves.shape[-2]))
 
 
 def student(dof: float, level: float = 0.95) -> float:

@@ -29,12 +29,14 @@ def simulate_binding(
     top: float = 1e-3,
     dye: bool = False,
     replicates: int = 2,
+    noise: float = 1.0,
 ) -> Spectra:
     """Melts at 11 concentrations of each compound, in steps of 2.5 from `top`, and without it.
 
     `compounds` gives each Kd in mol/L, the same at every temperature; a negative one binds the
     unfolded protein. Free ligand is solved at each temperature, so depletion skews the melts. Each
     well has errors of pipetting (3 %) and temperature (0.1 °C), and a brightness of its own.
+    `noise` scales the errors of the readings.
     """
     random = np.random.default_rng(seed)
     doses = np.repeat(np.r_[0, top / 2.5 ** np.arange(10, -1, -1)], replicates)
@@ -54,10 +56,11 @@ def simulate_binding(
         # The dye is quenched on heating, and leaves as the unfolded protein aggregates.
         aged = np.cumsum(unfolded > 0.97, axis=1) * 0.5
         clean = 900 - 4 * warming + 6000 * unfolded * np.exp(-0.01 * warming - (aged / 18) ** 2)
-        values = clean * random.lognormal(0, 0.1, wells) + random.normal(0, 12, clean.shape)
+        values = clean * random.lognormal(0, 0.1, wells) + random.normal(0, 12 * noise, clean.shape)
     else:
         clean = 0.6 + 5e-4 * warming + unfolded * (0.16 - 2e-4 * warming)
-        values = clean + random.normal(0, 0.004, wells) + random.normal(0, 1e-3, clean.shape)
+        errors = random.normal(0, 0.004, wells) + random.normal(0, 1e-3, clean.shape)
+        values = clean + noise * errors
     names = np.repeat(list(compounds), len(doses))
     meta = {
         "sample": [f"{name} {index % len(doses) + 1}" for index, name in enumerate(names)],

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 from scipy.optimize import brentq, curve_fit
 
-from foldlight_core import analyse
+from foldlight_core import Axis, Spectra, analyse
 from foldlight_core.base.errors import InputError
-from foldlight_core.melt.isothermal import fit_isotherm
+from foldlight_core.melt.isothermal import fit_isotherms
 from foldlight_core.simulate.titrations import COMPOUNDS, simulate_binding
 
 
@@ -36,7 +36,8 @@ def test_the_isotherm_is_that_of_the_mass_balance():
         return 1 / (1 + (1 + free / kd) / ku)
 
     y = unfolded(ligand, 1.5, 3) + np.random.default_rng(0).normal(0, 0.01, len(ligand))
-    fit, (peer, _) = fit_isotherm(ligand, y, protein), curve_fit(unfolded, ligand, y, [1, 2])
+    (fit,) = fit_isotherms(ligand, y[None], protein)
+    peer, _ = curve_fit(unfolded, ligand, y, [1, 2])
     assert [fit.ku, fit.kd * 1e6] == pytest.approx(peer, rel=1e-3)
 
 
@@ -120,3 +121,46 @@ def test_a_well_called_blank_is_left_out():
     result = analyse("binding", plate, params={"protein": 5e-6})
     assert result.tables["binding"]["kd"][0] == pytest.approx(1e-5, rel=0.3)
     assert "do not melt" in result.notes[0]
+
+
+def unfolded_fractions(plate):
+    """The simulated ratio without its baselines."""
+    warming = plate.axis.values - 25
+    return (plate.values - 0.6 - 5e-4 * warming) / (0.16 - 2e-4 * warming)
+
+
+def spectra_over_temperature(plate):
+    """A CD spectrum of each well at every 2 °C, in order of temperature, as a turret takes them."""
+    nm, unfolded = np.arange(200.0, 251, 2), unfolded_fractions(plate)[:, ::4].T.reshape(-1, 1)
+    helix, coil = -np.exp(-(((nm - [[218], [200]]) / 14) ** 2))
+    values = helix + unfolded * (coil - helix)
+    values += np.random.default_rng(0).normal(0, 0.003, values.shape)
+    meta = pl.DataFrame({"Temperature": plate.axis.values[::4]}).join(
+        plate.meta, how="cross", maintain_order="left_right"
+    )
+    return Spectra.build(values, Axis(nm, "nm"), meta=meta, technique="cd")
+
+
+@pytest.mark.parametrize("signal", [None, 222])
+@pytest.mark.parametrize("names", ["wells", "files", "none"])
+def test_spectra_over_temperature_give_the_kd_of_their_melts(names, signal):
+    spectra = spectra_over_temperature(simulate_binding(3, {"a": 4e-6, "b": 4e-5}, replicates=1))
+    meta = {
+        "wells": spectra.meta,
+        "files": spectra.meta.with_columns(sample=pl.format("scan{}", pl.int_range(pl.len()))),
+        "none": spectra.meta.drop("sample"),
+    }
+    result = run(replace(spectra, meta=meta[names]), signal=signal)
+    assert result.tables["binding"]["kd"].to_list() == pytest.approx([4e-6, 4e-5], rel=0.25)
+    assert len(result.linked_tables["wells"]) == 24
+
+
+def test_baselines_that_decay_do_not_bias_kd():
+    truth = dict(zip("abcdefghij", np.geomspace(5e-7, 1e-4, 10), strict=True))
+    plate = simulate_binding(0, truth, noise=0)
+    unfolded, warming = unfolded_fractions(plate), plate.axis.values - 25
+    light = (1 - unfolded) * np.exp(-0.02 * warming) + 0.5 * unfolded * np.exp(-0.015 * warming)
+    light += np.random.default_rng(0).normal(0, 0.001, light.shape)
+    found = rows(replace(plate, values=1000 * light, channel="330nm"))
+    assert np.mean([found[name]["kd"] / kd for name, kd in truth.items()]) == pytest.approx(1, 0.08)
+    assert sum(found[k]["kd_low"] < kd < found[k]["kd_high"] for k, kd in truth.items()) >= 9

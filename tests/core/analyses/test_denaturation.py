@@ -180,3 +180,16 @@ def test_a_bubble_does_not_spoil_the_global_fit():
 def test_the_denaturant_may_name_a_header_that_became_the_axis():
     curve = replace(two_steps(1), axes=(Axis(np.linspace(0, 8, 25)),))
     assert first(curve, denaturant="urea")["cm"] == pytest.approx(3, abs=0.05)
+
+
+@pytest.mark.parametrize("far_uv", ["noise", "missing"])
+def test_wavelengths_that_the_denaturant_blacks_out_do_not_count(far_uv):
+    random, nm, urea = np.random.default_rng(0), np.arange(195.0, 251), np.linspace(0, 8, 25)
+    unfolded = 1 / (1 + np.exp((24 - 6 * urea[:, None]) / RT))
+    helix, coil = -20 * np.exp(-(((nm - [[218], [198]]) / 14) ** 2))
+    values = helix + unfolded * (coil - helix) + random.normal(0, 0.1, (25, len(nm)))
+    dark = nm < 197 + 2 * urea[:, None]
+    values[dark] = random.normal(0, 100, dark.sum()) if far_uv == "noise" else np.nan
+    row = first(Spectra.build(values, Axis(nm, "nm"), meta={"urea": urea}))
+    assert [row["dg"], row["cm"]] == pytest.approx([24, 4], rel=0.03)
+    assert row["flags"] == []

@@ -192,3 +192,11 @@ def test_bands_that_change_fast_are_not_taken_for_noise(kind, count):
         values *= random.lognormal(0, 0.3, (count, 1))
     spectra = on_axis(values + random.normal(0, 1e-4, values.shape), meta={"temperature": at})
     assert change(spectra).summary["points"] == spectra.n_points
+
+
+def test_a_change_that_is_only_noise_is_given_no_share():
+    still = change(simulate_series(AT, [0 * AT, 0 * AT]), series="series").verdict
+    assert still.count("ends where it started") == 2
+    assert "reference" not in still
+    moving = change(simulate_series(AT, [MELTS, DRIFTS]), series="series").verdict
+    assert moving.count("of the reference's change") == 2

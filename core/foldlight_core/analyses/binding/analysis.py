@@ -1,7 +1,8 @@
 """Kd from melts over the concentration of a ligand, for one compound or a plate of them."""
 
 from collections import Counter
-from typing import Annotated, Any, ClassVar
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
 import polars as pl
@@ -9,37 +10,29 @@ from pydantic import BeforeValidator, Field
 
 from foldlight_core.analyses.base import Analysis
 from foldlight_core.analyses.binding.figures import binding_panels
+from foldlight_core.analyses.binding.layout import MOST_PROTEIN, Layout, with_well_names
 from foldlight_core.analyses.binding.titration import Titration, titrate
 from foldlight_core.analyses.job import Job, Submission
-from foldlight_core.base.arrays import Floats, Ints
 from foldlight_core.base.errors import InputError, listing
 from foldlight_core.data.concentrations import (
-    find_concentration,
-    find_titrations,
-    molar,
     molar_text,
     read_molar,
 )
 from foldlight_core.data.groups import row_table
-from foldlight_core.data.spectra import Outline
-from foldlight_core.melt.curves import find_series
-from foldlight_core.melt.plate import MIN_READINGS, known_dye, measure_melts
+from foldlight_core.data.spectra import Outline, Spectra
+from foldlight_core.melt.curves import as_curves, find_series
+from foldlight_core.melt.plate import MIN_READINGS, Plate, known_dye, measure_melts
+from foldlight_core.melt.signals import AnySignal, default_signal
+from foldlight_core.melt.spectral import SpectralMelts, sort_by_wavelength
 from foldlight_core.results.panels import shown
 from foldlight_core.results.result import Result
 
-_USUAL_LIGAND = (
-    r"^ligand$|(ligand|compound) conc",
-    r"^(?!.*(protein|dye|salt|dmso)).*\bconc",
-    r"ligand|compound|dose",
-)
-_USUAL_SERIES = "series", "titration", "compound", "ligand"
-_MOST_LIGAND, _MOST_PROTEIN = 1.0, 0.01
-"""mol/L. A bare number above these is in some other unit."""
+_Data = TypeVar("_Data", bound=Outline)
 
 
 def _read_protein(value: object) -> object:
     value = (read_molar(value) or value) if isinstance(value, str) else value
-    if isinstance(value, int | float) and value > _MOST_PROTEIN:
+    if isinstance(value, int | float) and value > MOST_PROTEIN:
         raise ValueError("give it in mol/L, as 5e-6, or with its unit, as '5 µM'")
     return value
 
@@ -66,27 +59,32 @@ class Binding(Analysis):
     at: float | None = Field(None, ge=-20, le=130)
     """The temperature of Kd, in °C; by default each titration's ligand-free Tm."""
 
+    signal: AnySignal | None = None
+    """How spectra over temperature become a melt, as in `melt_fit`; `svd` by default."""
+
     def check(self, submission: Submission[Outline]) -> None:
-        self._design(submission.outlined(), [])
+        self._layout(submission.outlined())
 
     def run(self, job: Job) -> Result:
         spectra = job.prepared()
-        ligand, series = self._design(spectra, job.notes)
-        plate = measure_melts(spectra.axis.values, spectra.values, dye=known_dye(spectra))
+        layout = self._layout(spectra)
+        spectra, plate = self._measure(spectra)
+        job.notes.extend(spectra.notes)
         found = []
-        for name, (rows, protein) in series.items():
-            found.append(titrate(name, plate, rows, ligand[rows], protein, self.at))
-            job.progress(len(found) / len(series))
+        for name, rows in layout.wells.items():
+            ligand, protein = layout.ligand[rows], layout.protein[name]
+            found.append(titrate(name, plate, rows, ligand, protein, self.at))
+            job.progress(len(found) / len(layout.wells))
         found.sort(key=_rank)
-        notes = []
-        tried = np.concatenate([rows for rows, _ in series.values()])
+        notes = [layout.note] if layout.note else []
+        tried = np.concatenate(list(layout.wells.values()))
         if len(silent := np.setdiff1d(tried, np.concatenate([each.rows for each in found]))):
             notes.append(f"Left out, as they do not melt: {listing(spectra.take(silent).samples)}.")
         if any(len(each.ligand) and each.ligand[0] > 0 for each in found):
             notes.append("Where no well is free of ligand, tm_apo is that of the lowest two doses.")
         table, wells = _binding_table(found), _well_table(spectra, found)
         scans = _scan_table(found)
-        proteins = {name: protein for name, (_, protein) in series.items()}
+        panels = binding_panels(found, layout.protein, wells, scans, plate, spectra)
         return Result(
             verdict=_verdict(found),
             summary={
@@ -96,57 +94,37 @@ class Binding(Analysis):
             },
             tables={"binding": table, "by_temperature": scans},
             notes=notes,
-            **shown(binding_panels(found, proteins, wells, scans, plate, spectra), wells=wells),
+            **shown(panels, wells=wells),
         )
 
-    def _design(
-        self, outline: Outline, notes: list[str]
-    ) -> tuple[Floats, dict[str, tuple[Ints, float]]]:
-        """Each row's ligand, and each titration's rows and protein."""
-        if find_series(outline) is not None:
-            raise InputError(
-                "'binding' takes a melt curve for each well, but these are spectra over "
-                "temperature. Upload one wavelength, or a ratio, with temperature as the axis."
-            )
-        if len(outline.axis) < MIN_READINGS:
+    def _layout(self, outline: Outline) -> Layout:
+        wells, temperatures = outline, outline.axes[-1]
+        if samples := find_series(self._named(outline), "sample"):
+            wells = replace(outline, meta=samples.meta, rows=samples.first_rows(outline))
+            temperatures = samples.temperatures
+            if self.signal:
+                self.signal.check(outline.axes[-1])
+        elif self.signal:
+            raise InputError("'signal' makes a melt from spectra, but these are melts already.")
+        if len(temperatures) < MIN_READINGS:
             raise InputError(f"A melt needs at least {MIN_READINGS} temperatures.")
-        column = find_concentration(outline, self.ligand, *_USUAL_LIGAND)
-        if column is None:
-            raise InputError(
-                "Name the column of the ligand's concentration in 'ligand'; the dataset has "
-                f"{listing(outline.meta.columns)}."
-            )
-        ligand = molar(outline, column, _MOST_LIGAND, blank_is_zero=True)
-        if not ligand.any():
-            raise InputError(f"Column {column.name!r} has no concentration above zero.")
-        groups, note = find_titrations(outline, self.series, _USUAL_SERIES, ligand)
-        if note:
-            notes.append(note)
-        dosed = np.unique(groups.codes[ligand > 0])
-        if dosed[0] < 0:
-            stray = outline.take(np.flatnonzero((groups.codes < 0) & (ligand > 0)))
-            raise InputError(f"Samples with ligand are in no series: {listing(stray.samples)}.")
-        shared, series = ~np.isin(groups.codes, dosed), {}
-        for code in dosed:
-            own = groups.codes == code
-            rows = np.flatnonzero(own if (ligand[own] == 0).any() else own | shared)
-            series[groups.names[code]] = rows, self._protein(outline, np.flatnonzero(own))
-        return ligand, series
+        return Layout.of(wells, self.ligand, self.series, self.protein)
 
-    def _protein(self, outline: Outline, rows: Ints) -> float:
-        if self.protein is not None:
-            return self.protein
-        own = outline.take(rows)
-        column = find_concentration(own, None, r"^protein( conc\w*)?$")
-        amounts = np.zeros(1)
-        if column is not None:
-            amounts = molar(own, column, _MOST_PROTEIN, blank_is_zero=True)
-        if len(set(amounts) - {0}) != 1:
-            raise InputError(
-                "Give the protein's concentration in 'protein', in mol/L or as '5 µM'. It uses up "
-                "ligand, so Kd depends on it, and a titration must have only one."
-            )
-        return float(amounts.max())
+    def _named(self, outline: _Data) -> _Data:
+        if outline.axes[-1].unit == "C" or outline.find_column("temperature") is None:
+            return outline
+        return replace(outline, meta=with_well_names(outline, self.ligand, self.series))
+
+    def _measure(self, spectra: Spectra) -> tuple[Spectra, Plate]:
+        """One melt for each well, and their fits."""
+        named, dye = self._named(spectra), known_dye(spectra)
+        if find_series(named, "sample") is None:
+            return spectra, measure_melts(spectra.axis.values, spectra.values, dye=dye)
+        curves = as_curves(named, "sample")
+        return SpectralMelts(curves, sort_by_wavelength(curves)).measure(
+            self.signal or default_signal(spectra),
+            lambda each: measure_melts(each.axis.values, each.values, dye=bool(dye)),
+        )
 
 
 def _rank(each: Titration) -> tuple[int, float]:

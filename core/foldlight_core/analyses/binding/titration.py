@@ -9,13 +9,14 @@ from foldlight_core.base.arrays import Floats, Ints, Mask
 from foldlight_core.data.concentrations import LEAST_CONCENTRATIONS, molar_text
 from foldlight_core.melt.isothermal import (
     Isotherm,
-    fit_isotherm,
+    fit_isotherms,
     fit_wells,
     melting_points,
     unfolded_fractions,
 )
 from foldlight_core.melt.model import Fit, Shape, temperature_at
 from foldlight_core.melt.plate import Plate
+from foldlight_core.numerics.intervals import is_streaky
 from foldlight_core.numerics.robust import MAD_TO_SD
 
 _SIGNIFICANCE = 0.002
@@ -27,7 +28,7 @@ _TIGHTEST = 20
 explains the whole bend of the isotherm."""
 _WIDEST_MARGIN = math.log(10)
 """A Kd is not fixed if its interval reaches ten times further, or less far."""
-_CURVED = Shape((1, 2))
+_CURVED = Shape((2, 2))
 _POOR_FIT = 0.1
 """The RMS error of the fractions, as a share of the fraction without ligand."""
 _STRAY = 0.25
@@ -70,12 +71,12 @@ def titrate(
     if not len(order):
         found.flags["no_transition"] = "no well melts"
         return found
-    wells = fit_wells(plate, found.rows, tm[order])
+    wells, rival = _fit_baselines(plate, found.rows, tm[order])
     found.tm, apo = wells.tm[:, 0], _nearly_apo(found.ligand)
-    found.tm_apo, dh = float(np.median(found.tm[apo])), np.median(wells.dh[apo])
+    found.tm_apo, dh = float(np.median(found.tm[apo])), np.asarray(np.median(wells.dh[apo]))
     found.delta_tm = float(np.median(found.tm[found.ligand == found.ligand[-1]]) - found.tm_apo)
     found.at = round(found.tm_apo, 1) if at is None else at
-    found.unfolded, found.used = unfolded_fractions(wells, found.at), np.ones(len(order), bool)
+    found.unfolded, found.used = unfolded_fractions(wells, found.at)[0], np.ones(len(order), bool)
     if len(set(found.ligand)) < LEAST_CONCENTRATIONS:
         found.flags["too_few_concentrations"] = (
             f"a Kd needs melts at {LEAST_CONCENTRATIONS} concentrations or more"
@@ -88,30 +89,40 @@ def titrate(
             f"{found.at:g} °C is too far from the ligand-free Tm, {found.tm_apo:.1f} °C"
         )
         return found
-    both = wells, fit_wells(plate, found.rows, tm[order], _CURVED)
-
-    def isotherm(temperature: float) -> Isotherm:
-        """An error of the baselines is the same in every well, so no scatter shows it."""
-        straight, curved = (
-            fit_isotherm(
-                found.ligand[found.used], unfolded_fractions(each, temperature)[found.used], protein
-            )
-            for each in both
-        )
-        # As a share of the larger, since a logarithm has no limit where either is near zero.
-        doubt = abs(straight.kd - curved.kd) / max(straight.kd, curved.kd) / 2
-        return replace(straight, error=math.hypot(straight.error, doubt))
-
-    found.isotherm = isotherm(found.at)
+    scanned = [temperature_at(each, np.array(found.tm_apo), dh) for each in _SCANNED_FRACTIONS]
+    temperatures = [found.at, *np.round(scanned, 1).tolist()]
+    found.isotherm, *others = _isotherms(found, wells, rival, temperatures, protein)
     _judge(found, found.isotherm, protein)
     if found.fixed:
-        others = [
-            temperature_at(each, np.array(found.tm_apo), np.array(dh))
-            for each in _SCANNED_FRACTIONS
-        ]
-        scan = [(each, isotherm(each)) for each in np.round(others, 1).tolist()]
+        scan = zip(temperatures[1:], others, strict=True)
         found.scan = [(each, fit) for each, fit in scan if fit.margin < _WIDEST_MARGIN]
     return found
+
+
+def _fit_baselines(plate: Plate, rows: Ints, tm: Floats) -> tuple[Fit, Fit]:
+    """The wells' fit between straight or curved baselines, and then that between the other kind.
+
+    Fluorescence decays with temperature, so curved baselines are taken where they leave only noise
+    and straight ones do not. Where both miss, the curves would only follow the misfit. A dye's
+    fit ends too soon after the melt to fix a curve.
+    """
+    straight, curved = fit_wells(plate, rows, tm), fit_wells(plate, rows, tm, _CURVED)
+    bends = is_streaky(straight.residuals, 3) and not is_streaky(curved.residuals, 3)
+    return (curved, straight) if bends and plate.family != "dye" else (straight, curved)
+
+
+def _isotherms(
+    found: Titration, wells: Fit, rival: Fit, temperatures: list[float], protein: float
+) -> list[Isotherm]:
+    """An error of the baselines is the same in every well, so only the `rival` fit shows it."""
+    fractions = np.vstack([unfolded_fractions(each, temperatures) for each in (wells, rival)])
+    fits = fit_isotherms(found.ligand[found.used], fractions[:, found.used], protein)
+    widened = []
+    for own, other in zip(fits[: len(temperatures)], fits[len(temperatures) :], strict=True):
+        # As a share of the larger, since a logarithm has no limit where either is near zero.
+        doubt = abs(own.kd - other.kd) / max(own.kd, other.kd) / 2
+        widened.append(replace(own, error=math.hypot(own.error, doubt)))
+    return widened
 
 
 def _nearly_apo(ligand: Floats) -> Mask:
@@ -122,13 +133,11 @@ def _nearly_apo(ligand: Floats) -> Mask:
 def _stabilises(found: Titration, wells: Fit, protein: float) -> bool:
     """Whether the ligand raises Tm. It is asked at the ligand-free Tm, whatever `at` is."""
     assert found.tm_apo is not None
-    unfolded, ligand = unfolded_fractions(wells, found.tm_apo), found.ligand
+    unfolded, ligand = unfolded_fractions(wells, found.tm_apo)[0], found.ligand
 
     def both_ways(used: Mask) -> list[Isotherm]:
         # A ligand of the unfolded protein gives the same isotherm, of the folded fraction.
-        return [
-            fit_isotherm(ligand[used], each[used], protein) for each in (unfolded, 1 - unfolded)
-        ]
+        return fit_isotherms(ligand[used], np.array([unfolded, 1 - unfolded])[:, used], protein)
 
     up, down = both_ways(found.used)
     misses = np.abs(min(up, down, key=lambda fit: fit.p_value).residuals)

@@ -125,11 +125,9 @@ def _table(
         for suffix, values in zip(("", "_low", "_high"), zip(*triples, strict=True), strict=True):
             columns.append(pl.Series(number + suffix, values, pl.Float64))
     reasons = ["; ".join(REASONS[flag] for flag in each.flags) or None for each in found]
-    return pl.DataFrame(columns).with_columns(
-        at=pl.Series(at, dtype=pl.Float64),
-        flags=pl.Series([each.flags for each in found], dtype=pl.List(pl.String)),
-        reason=pl.Series(reasons, dtype=pl.String),
-    )
+    columns.append(pl.Series("at", at, pl.Float64))
+    columns.append(pl.Series("flags", [each.flags for each in found], pl.List(pl.String)))
+    return pl.DataFrame([*columns, pl.Series("reason", reasons, pl.String)])
 
 
 def _result(

@@ -17,6 +17,8 @@ from foldlight_core.melt.cleaning import cleaned
 from foldlight_core.melt.curves import as_curves
 from foldlight_core.melt.plate import MIN_READINGS
 from foldlight_core.melt.readings import binned, filled, root_mean_square, scatter
+from foldlight_core.melt.signals import wavelength_noise
+from foldlight_core.numerics.latent.pca import principal_components
 
 _USUAL_COLUMNS = r"denat|urea|gu\w*cl|gd\w*cl|guanidin|gdm|gdn|scn", r"^conc(entration)?$"
 _USUAL_SERIES = "series", "protein", "variant", "construct", "mutant"
@@ -138,15 +140,15 @@ def from_curves(name: str, denaturant: Floats, spectra: Spectra) -> MeltSeries:
             f"A melt needs at least {MIN_READINGS} temperatures, not {measured.sum()}."
         )
 
-    def stacked(channels: list[str]) -> tuple[Floats, Floats]:
-        parts = [binned(axis[measured], every[each][kept][:, measured]) for each in channels]
-        return parts[0][0], np.stack([cleaned(*each)[0] for each in parts], axis=1)
-
-    temperatures, melts = stacked(names)
     cooling = [f"{each} refolding" for each in names]
-    refolding = stacked(cooling)[1] if all(each in every for each in cooling) else None
-    empty = spectra.take(np.flatnonzero(~kept)).samples
-    return MeltSeries(name, temperatures, denaturant[kept], names, melts, refolding, list(empty))
+    ramps = [names, cooling] if all(each in every for each in cooling) else [names]
+    curves = np.vstack([every[each][np.ix_(kept, measured)] for ramp in ramps for each in ramp])
+    temperatures, curves = binned(axis[measured], curves)
+    curves = cleaned(temperatures, curves)[0]
+    by_ramp = curves.reshape(len(ramps), len(names), -1, len(temperatures)).swapaxes(1, 2)
+    melts, refolding = by_ramp[0], by_ramp[1] if len(ramps) > 1 else None
+    empty = [each for each, holds in zip(spectra.samples, kept, strict=True) if not holds]
+    return MeltSeries(name, temperatures, denaturant[kept], names, melts, refolding, empty)
 
 
 def _hold_protein(melts: Floats) -> Mask:
@@ -161,6 +163,8 @@ def _hold_protein(melts: Floats) -> Mask:
 
 def _scores_over_temperature(spectra: Spectra, denaturant: Floats) -> tuple[Spectra, Floats]:
     """Spectra at each temperature as one melt for each concentration."""
+    order = np.lexsort((spectra.numbers("temperature"), denaturant))
+    spectra, denaturant = spectra.take(order), denaturant[order]
     meta = pl.DataFrame({"temperature": spectra.numbers("temperature"), "level": denaturant})
     scores = replace(
         spectra,
@@ -169,21 +173,29 @@ def _scores_over_temperature(spectra: Spectra, denaturant: Floats) -> tuple[Spec
         meta=meta,
         channels={},
     )
-    curves = as_curves(scores[np.lexsort((meta["temperature"], denaturant))], "level")
+    curves = as_curves(scores, "level")
     return curves, curves.numbers("level")
 
 
 def _main_change(spectra: Spectra) -> Floats:
     """(spectra, 1): the readings summed with the weights of their first principal component.
 
-    The sum is linear in the unfolded fraction, as a peak's position or a ratio is not.
+    The sum is linear in the unfolded fraction, as a peak's position or a ratio is not. Denaturants
+    absorb in the far UV, so a wavelength counts for less if it jumps between neighbouring spectra.
+    One with gaps is left out, unless nearly all have some.
     """
     if spectra.n_points == 1:
         return spectra.values
-    values = filled(spectra.axis.values, spectra.values)
-    weights = np.linalg.svd(values - values.mean(axis=0), full_matrices=False).Vh[0]
-    scores = values @ weights * np.sign(weights.sum() or 1)
-    return np.where(np.isnan(spectra.values).all(axis=1), np.nan, scores)[:, None]
+    read = np.isfinite(spectra.values).any(axis=1)
+    values = spectra.values[read]
+    whole = np.isfinite(values).all(axis=0)
+    values = values[:, whole] if whole.mean() > 0.25 else filled(spectra.axis.values, values)
+    scores = np.full((len(read), 1), np.nan)
+    if len(values) >= MIN_READINGS:
+        values = values / wavelength_noise(values.T) ** 2
+        weights = principal_components(values, 1).loadings.sum(axis=0)
+        scores[read, 0] = values @ weights * np.sign(weights.sum() or 1)
+    return scores
 
 
 def _temperature(outline: Outline, rows: Ints) -> float:

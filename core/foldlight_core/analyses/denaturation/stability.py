@@ -17,7 +17,7 @@ from foldlight_core.melt.linear_extrapolation import (
 )
 from foldlight_core.melt.plate import measure_melts
 from foldlight_core.melt.readings import spread
-from foldlight_core.numerics.intervals import is_streaky, student
+from foldlight_core.numerics.intervals import is_streaky, streakiness, student
 
 STANDARD_TEMPERATURE = 25.0
 LEAST_POINTS = 8
@@ -97,7 +97,9 @@ def from_isotherm(denaturant: Floats, curves: Floats, temperature: float) -> Sta
     if unfolded[0] > _EDGE or unfolded[-1] < 1 - _EDGE:
         found.flags.append("no_baseline")
         return found
-    t = student(fit.dof)
+    # Readings that miss the curve in streaks hold less evidence than their number.
+    streaks = streakiness(np.nan_to_num(shares)) if "poor_fit" in found.flags else 1.0
+    t = student(fit.dof) * math.sqrt(streaks)
 
     def margin(gradient: Floats) -> Floats:
         return np.asarray(t * np.sqrt(np.vecdot(gradient @ fit.covariance, gradient)))

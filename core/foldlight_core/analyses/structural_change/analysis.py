@@ -13,6 +13,7 @@ from foldlight_core.analyses.job import Job, Submission
 from foldlight_core.analyses.structural_change import embedding
 from foldlight_core.analyses.structural_change.curves import Course
 from foldlight_core.analyses.structural_change.joining import Join, technique_names
+from foldlight_core.analyses.structural_change.verdict import Verdict
 from foldlight_core.base.arrays import Floats
 from foldlight_core.base.errors import InputError, listing
 from foldlight_core.data.groups import Groups
@@ -29,8 +30,6 @@ from foldlight_core.results.trends import (
     curve_panel,
     embedding_panels,
 )
-
-_SERIES_IN_A_VERDICT = 6
 
 
 class StructuralChange(Analysis):
@@ -130,14 +129,17 @@ class StructuralChange(Analysis):
             ]
         job.notes.extend(_remarks(course, curve, reference, list(own), shares))
         job.progress(0.2)
-        gradual = transitions.filter(pl.col("transition").is_null())["series"]
-        verdict = self._verdict(transitions) + self._intensity_verdict(course, vectors, gradual)
+        verdict = Verdict(course, vectors, self.over, named=self.series is not None)
 
         summary = {"reference": reference, "series": len(course.series), "points": vectors.shape[1]}
         summary |= dict.fromkeys(("perplexity", "clusters", "silhouette"))
         units = condition_units(self.over)
         result = Result(
-            verdict=verdict, summary=summary, tables=tables, units=units, **shown(panels)
+            verdict=verdict.text(transitions, curve, reference),
+            summary=summary,
+            tables=tables,
+            units=units,
+            **shown(panels),
         )
         return self._embedded(result, vectors, keys, job) if self.embed else result
 
@@ -204,43 +206,6 @@ class StructuralChange(Analysis):
             tables={**result.tables, "embedding": table},
             linked_tables={**result.linked_tables, **drawn["linked_tables"]},
             figures=[*result.figures, *drawn["figures"]],
-        )
-
-    def _verdict(self, transitions: pl.DataFrame) -> str:
-        if transitions.height > _SERIES_IN_A_VERDICT:
-            return (
-                f"{transitions['transition'].count()} of {transitions.height} series "
-                "have a transition."
-            )
-        sentences = []
-        for row in transitions.iter_rows(named=True):
-            if row["transition"] is not None:
-                finding = f"a transition at {condition_text(self.over, row['transition'])}"
-                if (second := row["second_transition"]) is not None:
-                    finding += f" and a smaller one at {condition_text(self.over, second)}"
-            elif row["conditions"] < MIN_CONDITIONS:
-                finding = "too few conditions to test for a transition"
-            else:
-                finding = "no transition"
-            if transitions.height > 1 and row["final"] is not None:
-                finding += f", and ends at {row['final']:.2f} of the reference's change"
-            subject = f"The series {row['series']!r}" if self.series else "The series"
-            sentences.append(f"{subject} has {finding}.")
-        return " ".join(sentences)
-
-    def _intensity_verdict(self, course: Course, vectors: Floats, names: pl.Series) -> str:
-        places = [
-            condition_text(self.over, at) + (f" in {name!r}" if self.series else "")
-            for name in names
-            if (at := course.intensity_step(vectors, name)) is not None
-        ]
-        if not places:
-            return ""
-        if len(places) > _SERIES_IN_A_VERDICT:
-            places = [f"some condition in {len(places)} series"]
-        return (
-            " But the overall intensity, which this distance ignores, has a step at "
-            f"{' and at '.join(places)}. The analysis 'bands' fits such steps."
         )
 
 

@@ -6,11 +6,13 @@ import numpy as np
 
 from foldlight_core.analyses.structural_change.saturation import saturated
 from foldlight_core.base.arrays import Floats, Mask
+from foldlight_core.data.splits import evenly
 from foldlight_core.numerics.clustering.distances import Distance, Space, as_weights
-from foldlight_core.numerics.transition import Transition, find_transitions
+from foldlight_core.numerics.transition import MIN_CONDITIONS, Transition, find_transitions
 
 _ROUNDING = 1e-9
 _LEAST_INTENSITY_STEP = 0.1
+_BEYOND_SCATTER = 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,18 @@ class Course:
     def saturated(self, vectors: Floats) -> Mask:
         """The points that are saturated in any series, since all series must keep the same ones."""
         return np.asarray(np.any([saturated(vectors[rows]) for rows in self.series.values()], 0))
+
+    def has_moved(self, vectors: Floats, curve: Floats, name: str) -> bool:
+        """Whether a series ends further from its start than neighbouring spectra scatter.
+
+        `curve` holds the Wasserstein distances. A series too short to tell counts as moved.
+        """
+        run = vectors[self.series[name]]
+        if len(run) < MIN_CONDITIONS:
+            return True
+        points = Space.of(run, "wasserstein").points
+        steps = [np.abs(points[row + 1] - points[row]).sum() for row in evenly(len(run) - 1, 100)]
+        return bool(curve[self.last(name)] > _BEYOND_SCATTER * np.median(steps))
 
     def weight_shares(self, vectors: Floats, widths: list[int]) -> Floats:
         """(series, techniques): the mean share of the weight that each technique carries."""
