@@ -190,7 +190,7 @@ def _main_change(spectra: Spectra) -> Floats:
     values = spectra.values[read]
     whole = np.isfinite(values).all(axis=0)
     values = values[:, whole] if whole.mean() > 0.25 else filled(spectra.axis.values, values)
-    scores = np.full((len(read), 1), np.nan)
+    scores = np.full((len(spectra), 1), np.nan)
     if len(values) >= MIN_READINGS:
         values = values / wavelength_noise(values.T) ** 2
         weights = principal_components(values, 1).loadings.sum(axis=0)
