@@ -119,3 +119,20 @@ def test_a_small_new_change_is_seen_beside_a_larger_usual_one():
     different = np.array(found) == "different"
     assert different[:, :20].mean() <= 0.08
     assert different[:, 20:].mean() >= 0.9
+
+
+def test_one_short_scan_cannot_hide_where_another_lot_differs():
+    lots = simulate_lots()
+    values = lots.values.copy()
+    values[0, : lots.n_points // 3] = np.nan
+    with pytest.raises(InputError, match=r"row 0\) covers less than the others"):
+        compared(replace(lots, values=values))
+
+
+def test_two_odd_reference_lots_do_not_hide_each_other():
+    lots = simulate_lots()
+    values = lots.values.copy()
+    values[:6] += 0.3 * values[:6, ::-1]
+    result = compared(replace(lots, values=values))
+    assert "comparable" not in result.tables["lots"]["verdict"]
+    assert all(repr(lots.column("lot")[row]) in result.verdict for row in (0, 3))

@@ -21,12 +21,15 @@ from foldlight_core.learning.serving.spectral import ExpectedSpectra
 from foldlight_core.results.glossary import symbol
 from foldlight_core.results.panels import shown
 from foldlight_core.results.result import Result
+from foldlight_core.steps.shared import sample_at
 
 MAX_REFERENCE_LOTS = 2000
 _LOT_COLUMNS = ("lot", "batch")
 _RAMAN_BASELINE = 4
 """Fluorescence bends the baseline of a Raman spectrum; those of others mostly tilt."""
 _FEWEST_POINTS = 10
+_MOST_LEFT_OUT = 0.05
+"""Of the axis, at its ends: about the width of a band."""
 
 
 class Comparability(Analysis):
@@ -134,13 +137,21 @@ def _summary(reference: ReferenceLots, lots: pl.DataFrame) -> dict[str, Any]:
 
 
 def _shared_points(spectra: Spectra, notes: list[str]) -> Ints:
-    """Melts often start or end a reading apart. Any other gap is refused later, by name."""
-    whole = np.flatnonzero(~np.isnan(spectra.values).any(axis=0))
-    if len(whole) < max(spectra.n_points / 2, _FEWEST_POINTS):
+    """Melts often start or end a reading apart. A gap further in is refused later, by name."""
+    missing, x = np.isnan(spectra.values), spectra.axis.values
+    whole = np.flatnonzero(~missing.any(axis=0))
+    if len(whole) < _FEWEST_POINTS:
         spectra.complete("comparability")
     points = np.arange(whole[0], whole[-1] + 1)
+    if len(points) < (1 - _MOST_LEFT_OUT) * np.count_nonzero(~missing.all(axis=0)):
+        raise InputError(
+            f"{sample_at(spectra, int(missing.sum(axis=1).argmax()))} covers less than the others, "
+            f"and all have readings only from {x[whole[0]]:g} to {x[whole[-1]]:g}. A lot could "
+            "differ outside that range. Exclude the short spectra, or add a 'crop' step to compare "
+            "only that range."
+        )
     if len(points) < spectra.n_points:
-        low, high = spectra.axis.values[points[[0, -1]]]
+        low, high = x[points[[0, -1]]]
         notes.append(f"Compared from {low:g} to {high:g}, where every spectrum has readings.")
     return points
 
@@ -198,5 +209,5 @@ def _verdict(
         said += f" {first['lot'][0]!r} is {places}."
     return (
         f"{said} A change of {100 * summary['smallest_change']:.2g} % of the signal, or a shift of "
-        f"{summary['smallest_shift']:.2g}{unit}, would be seen nine times in ten."
+        f"{summary['smallest_shift']:.2g}{unit}, would be detected nine times in ten."
     )

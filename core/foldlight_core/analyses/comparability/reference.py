@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from foldlight_core.base.arrays import Floats
+from foldlight_core.base.errors import listing
 from foldlight_core.data.groups import Groups
 from foldlight_core.learning.serving.comparability import FEWEST_LOTS, LotLimits
 from foldlight_core.numerics.likeness import (
@@ -21,6 +22,7 @@ from foldlight_core.steps.shared import ROUNDING
 _Z_FOR_90_PERCENT = 1.2816
 _ODD = 3
 """A lot is odd if its squared distance is so many times that of all the others together."""
+_MOST_ODD = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ class ReferenceLots:
         elif np.ptp(spectra, axis=0).max() <= np.sqrt(ROUNDING) * np.abs(spectra).max():
             doubt = "The reference lots are all the same, so they do not show how lots vary."
         limits = None if doubt else _limits(comparison, spectra, values, lots)
-        doubt = doubt or _odd_lot(comparison, spectra, lots)
+        doubt = doubt or _odd_lots(comparison, spectra, lots)
         return cls(comparison, spectra, scales, limits, doubt)
 
     def held_out(self) -> dict[str, Floats]:
@@ -102,14 +104,24 @@ def prediction_band(lots: Floats) -> Floats:
     return np.asarray(factor * lots.std(axis=0, ddof=1))
 
 
-def _odd_lot(comparison: Comparison, spectra: Floats, lots: Groups) -> str | None:
-    """One odd lot, such as a blank, widens every limit until nearly anything passes."""
-    squares = WSD.sizes(WSD.held_out(spectra, comparison)) ** 2
-    if squares.max() <= _ODD * (squares.sum() - squares.max()):
+def _odd_lots(comparison: Comparison, spectra: Floats, lots: Groups) -> str | None:
+    """An odd lot, such as a blank, widens every limit until nearly anything passes.
+
+    Two odd lots hide each other, so the furthest are set aside in turn, up to a quarter of all.
+    """
+    kept, furthest, n_odd = np.arange(len(spectra)), [], 0
+    for _ in range(min(len(spectra) // 4, _MOST_ODD)):
+        squares = WSD.sizes(WSD.held_out(spectra[kept], comparison)) ** 2
+        furthest.append(lots.names[kept[squares.argmax()]])
+        kept = np.delete(kept, squares.argmax())
+        if squares.max() > _ODD * (squares.sum() - squares.max()):
+            n_odd = len(furthest)
+    if not n_odd:
         return None
+    lot, verb, them = ("lot", "is", "it") if n_odd == 1 else ("lots", "are", "them")
     return (
-        f"The reference lot {lots.names[squares.argmax()]!r} is unlike the others, which widens "
-        "the limits. Leave it out of 'reference', or add more lots like it."
+        f"The reference {lot} {listing(furthest[:n_odd])} {verb} unlike the others, which widens "
+        f"the limits. Leave {them} out of 'reference', or add more lots like {them}."
     )
 
 
