@@ -222,3 +222,18 @@ def test_one_target_without_skill_leaves_the_others_their_answers():
     rows, notes = model.predict(raman(20, 1))
     assert passing(rows) >= 0.9
     assert "guessing for 'luck'" in notes[0]
+
+
+def test_a_level_between_known_ones_gets_no_label_among_many_other_variations():
+    def levels(amounts, seed):
+        rng = np.random.default_rng(seed)
+        others = np.array([band(centre, 15) for centre in np.linspace(650, 1500, 18)])
+        values = rng.lognormal(0, 0.05, (len(amounts), 18)) @ others
+        values += (amounts + rng.normal(0, 0.01, len(amounts)))[:, None] * band(1700, 15)
+        values += rng.normal(0, 0.002, values.shape)
+        return Spectra.build(values, Axis(X, "cm-1"), meta={"class": amounts.astype(str)})
+
+    known = np.tile([0.5, 0.62], 100)
+    model = stored("classify", levels(known, 0), model={"kind": "lda"})
+    assert passing(model.predict(levels(known, 1)).rows) >= 0.95
+    assert passing(model.predict(levels(np.full(100, 0.56), 2)).rows) <= 0.2

@@ -11,6 +11,7 @@ from foldlight_core.base.params import Array, Params
 from foldlight_core.data.spectra import Axis
 from foldlight_core.learning.serving.domain.limits import ROUNDING
 from foldlight_core.numerics.robust import MAD_TO_SD
+from foldlight_core.numerics.signal.spacing import unit_interval
 
 _MOST_BINS = {1: 256, 2: 20}
 """Along each axis, by the number of axes. Bins keep the check quick, and average noise away."""
@@ -73,7 +74,7 @@ class Bins(Params):
         count = int(np.prod([len(each) for each in self.widths]))
         if not self.is_curve:
             return np.zeros((count, 0))
-        along = 2 * (self.centres - self.centres[0]) / np.ptp(self.centres) - 1
+        along = unit_interval(self.centres)
         degree = min(max(count // _BINS_A_DEGREE - 2, 0), _MOST_DEGREE)
         return np.asarray(np.linalg.qr(np.polynomial.legendre.legvander(along, degree))[0])
 

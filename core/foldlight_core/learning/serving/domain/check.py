@@ -46,12 +46,16 @@ class Doubt(Params):
     t2: Array
     leads: Array
     """Of the winning class's score over the next."""
+    discriminant_t2: float
+    """For all classes. Among twenty components, T² misses a class that lies between two others."""
 
     def atypical(self, found: Differences) -> Mask:
         return np.asarray(found.quiet_t2 > self.t2[found.nearest_class])
 
-    def narrow(self, scores: Floats) -> Mask:
-        return np.asarray(lead(scores, scores) < self.leads[scores.argmax(axis=1)])
+    def between_classes(self, found: Differences, scores: Floats) -> Mask:
+        narrow = lead(scores, scores) < self.leads[scores.argmax(axis=1)]
+        apart = found.discriminant_t2 > self.discriminant_t2
+        return np.asarray(apart | (narrow & self.atypical(found)))
 
 
 class Limits(Params):
@@ -147,7 +151,7 @@ class DomainCheck(Params):
                 clauses = shifted, reasons.sized(measured.size[at]), *others
                 outside[at] = reasons.harmful(list(compress(clauses, shares[:, at])))
         if doubt := self.limits.doubt:
-            for at in np.flatnonzero(doubt.atypical(measured.found) & doubt.narrow(given)):
+            for at in np.flatnonzero(doubt.between_classes(measured.found, given)):
                 outside[at] = outside[at] or [reasons.BETWEEN_CLASSES]
         outside = [[*each, *self.notes] if each else each for each in outside]
         return Judgement(measured.first.t2, measured.first.q, outside, widths)

@@ -106,7 +106,8 @@ def _limits(
     if class_scores:
         # The served model's scores are on another scale than the folds', so the lower limit holds.
         leads = np.fmin.reduce([_low_leads(scores) for scores in class_scores])
-        doubt = Doubt(t2=t2(chi_squared_limit, _TYPICAL), leads=leads)
+        apart = chi_squared_limit(held.discriminant_t2, _SURE)
+        doubt = Doubt(t2=t2(chi_squared_limit, _TYPICAL), leads=leads, discriminant_t2=apart)
     return Limits(
         t2=t2(distance_limit, _PASSES),
         doubt=doubt,

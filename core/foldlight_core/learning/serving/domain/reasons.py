@@ -7,7 +7,7 @@ from foldlight_core.learning.serving.domain.limits import FEWEST_SPECTRA
 
 NO_BANDS = "It lacks the bands that the model knows: a blank, noise, or another substance."
 INVERTED = "It is upside down: with its sign changed it is like the training spectra."
-BETWEEN_CLASSES = "It lies between the classes, and is typical of none."
+BETWEEN_CLASSES = "It lies between the classes or beyond them, and is typical of none."
 NO_SKILL = (
     "In validation the model did little or no better than guessing, so none of its answers can be "
     "relied on."

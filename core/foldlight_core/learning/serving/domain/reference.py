@@ -29,6 +29,8 @@ class Differences(NamedTuple):
     quiet_t2: Floats
     quiet_q: Floats
     """T² and Q, allowing for `noise`."""
+    discriminant_t2: Floats
+    """The squared distance from the nearest class, only in the ways that the classes differ."""
     noise: Floats
     """The variance at a point, beyond that of the training spectra."""
     remoteness: Floats
@@ -88,6 +90,8 @@ class Reference(Params):
     within_variances: Array
     """By class: the principal axes of the scores about its centre, and the variances on them."""
     centres: Array
+    discriminants: Array
+    """(components, ways): Fisher's, each with a variance of 1 within the classes."""
     scores: Array
     expected: Kriging
     """The logarithms of the two sizes, then the background."""
@@ -117,6 +121,7 @@ class Reference(Params):
             within=within,
             within_variances=variances + floor,
             centres=centres,
+            discriminants=_discriminants(scores, classes, centres, floor),
             scores=scores,
             expected=Kriging.fit(scores, _size_and_background(parts)),
             background_whitener=directions / np.sqrt(spreads + floor),
@@ -146,6 +151,7 @@ class Reference(Params):
             q=q,
             quiet_t2=(squares / (variances + in_a_bin[:, None])).sum(axis=1),
             quiet_q=q / (1 + noise_share / self.q),
+            discriminant_t2=self._discriminant_t2(scores, in_a_bin),
             noise=noise * parts.sizes[:, 0] ** 2,
             remoteness=remoteness,
             inversion=np.sqrt(remoteness / self._distance(-parts.shape)),
@@ -156,6 +162,13 @@ class Reference(Params):
             extra_background=parts.sizes[:, :1] * extra @ bins.polynomials.T,
             residual=parts.sizes[:, :1] * residual,
         )
+
+    def _discriminant_t2(self, scores: Floats, noise: Floats) -> Floats:
+        ways = self.discriminants
+        if not ways.size:
+            return np.zeros(len(scores))
+        nearest = _squared_distances(scores @ ways, self.centres @ ways).min(axis=1)
+        return np.asarray(nearest / (1 + noise * np.square(ways).sum() / ways.shape[1]))
 
     def _distance(self, shapes: Floats) -> Floats:
         """Squared, to the nearest training spectrum."""
@@ -196,6 +209,16 @@ def _class_spreads(scores: Floats, classes: Ints, n_classes: int) -> tuple[Float
         scatters[code] = (own - centres[code]).T @ (own - centres[code])
     pooled = scatters.sum(axis=0) / len(scores)
     return centres, *_principal_axes((scatters + size * pooled) / (counts + size)[:, None, None])
+
+
+def _discriminants(scores: Floats, classes: Ints, centres: Floats, floor: float) -> Floats:
+    present, deviations = np.unique(classes), scores - centres[classes]
+    if len(present) == 1:
+        return np.zeros((scores.shape[1], 0))
+    variances, directions = _principal_axes(deviations.T @ deviations / len(scores))
+    whitener = directions / np.sqrt(variances + floor)
+    apart = (centres[present] - centres[present].mean(axis=0)) @ whitener
+    return np.asarray(whitener @ np.linalg.svd(apart, full_matrices=False).Vh[: len(present) - 1].T)
 
 
 def _principal_axes(covariances: Floats) -> tuple[Floats, Floats]:
