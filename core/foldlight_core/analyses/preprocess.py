@@ -43,7 +43,7 @@ class Preprocess(Analysis):
         shown = evenly(after.n_spectra, _MOST_SPECTRA if len(after.axes) == 1 else 1)
         before = job.datasets[job.inputs[0].dataset]
         before = before.take(np.searchsorted(before.rows, after.rows[shown]))
-        scope = f" ({len(shown)} of {after.n_spectra} spectra)" * (len(shown) < after.n_spectra)
+        scope = f" ({len(shown)} of {len(after)} spectra)" if len(shown) < len(after) else ""
         views = {
             "before": _view("before", f"Before preprocessing{scope}", before),
             "after": _view("after", f"After preprocessing{scope}", after.take(shown)),

@@ -14,6 +14,7 @@ import numpy as np
 
 from foldlight_core.base.arrays import Floats
 from foldlight_core.base.params import Array, Params
+from foldlight_core.numerics.signal.spacing import unit_interval
 
 FALSE_ALARMS = 0.005
 """The share of like lots that each measure may call different."""
@@ -41,7 +42,7 @@ class Comparison(Params):
         This is extended multiplicative scatter correction (Martens and Stark, 1991), weighted by
         the scatter, but a spectrum that is upside down stays so.
         """
-        along = np.interp(self.axis, self.axis[[0, -1]], [-1, 1])
+        along = unit_interval(self.axis)
         trend = np.vander(along, 0 if self.baseline is None else self.baseline + 1)
         size = np.abs(self.mean).max() + _TINY
         solved = self._solve(np.column_stack([self.mean / size, trend]), spectra)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from foldlight_core.base.arrays import Floats, Ints, Mask
 from foldlight_core.base.threads import row_blocks
 from foldlight_core.numerics.signal.savgol import savgol_filter
+from foldlight_core.numerics.signal.spacing import unit_interval
 
 RIVALS = 4
 """How many runners-up a best match must stand clear of."""
@@ -68,7 +69,7 @@ def fingerprints(values: Floats, x: Floats, stretches: Sequence[slice]) -> Float
 def _baseline_slopes(x: Floats) -> Floats:
     """(points, degree): an orthonormal basis. A short stretch can spare only a low degree."""
     degree = min(_BASELINE_DEGREE, len(x) // _POINTS_A_DEGREE + 1)
-    polynomials = legendre.legvander(2 * (x - x[0]) / np.ptp(x) - 1, degree - 1)
+    polynomials = legendre.legvander(unit_interval(x), degree - 1)
     return np.asarray(np.linalg.qr(polynomials).Q)
 
 

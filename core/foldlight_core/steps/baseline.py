@@ -50,6 +50,11 @@ class Baseline(AxisBoundStep):
         if bands_dip(spectra.y_unit):
             work = partial(_upside_down, work)
             spectra = spectra.noting(f"The baseline runs over the dips of {spectra.y_unit}.")
+        if spectra.technique == "cd":
+            spectra = spectra.noting(
+                "A baseline runs under the bands, so it removes the negative bands of a CD "
+                "spectrum. To remove the buffer's signal, use the step 'subtract'."
+            )
         if self.method in ("rubberband", "polynomial"):
             return filtered(spectra, "baseline", work)
         # The solver's lanes run empty at the end of a block, so its blocks are large.

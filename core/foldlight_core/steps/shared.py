@@ -71,4 +71,4 @@ def each_channel(spectra: Spectra, change: Callable[[Floats], Floats]) -> Spectr
 def some_samples(spectra: Outline, chosen: Mask) -> str:
     """Such as `samples 'a', 'b' and 3 more`."""
     names = list(compress(spectra.samples, chosen))
-    return f"sample{'s' * (len(names) > 1)} {listing(names)}"
+    return f"{'samples' if len(names) > 1 else 'sample'} {listing(names)}"

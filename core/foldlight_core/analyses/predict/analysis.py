@@ -13,6 +13,7 @@ from foldlight_core.analyses.predict.references import references
 from foldlight_core.analyses.predict.watching import MOST_TARGETS_SHOWN, watch
 from foldlight_core.base.errors import InputError, listing
 from foldlight_core.base.params import ModelId
+from foldlight_core.data.packing import to_json
 from foldlight_core.data.spectra import Outline, column_key
 from foldlight_core.learning.serving.cards import targets_of
 from foldlight_core.learning.serving.library import StoredLibrary
@@ -58,7 +59,8 @@ class Predict(Analysis):
         if along is None and not isinstance(artifact.model, StoredLibrary) and "lot" not in rows[0]:
             along = column_to_follow(spectra, targets_of(artifact.card))
         watched = watch(rows, artifact.card, scorers, along)
-        table = pl.DataFrame(rows, infer_schema_length=None)
+        # Polars builds nested columns twice as fast from JSON as from Python's objects.
+        table = pl.read_json(to_json(rows), infer_schema_length=None)
         if not rows[0]["meta"]:
             table = table.drop("meta")  # Arrow cannot hold a struct with no fields.
         # A model that merges spectra, as into a melt curve, has no answer for each row.
