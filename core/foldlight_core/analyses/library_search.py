@@ -148,9 +148,9 @@ def _search_itself(library: Singles, labels: Ints, entries: Ints) -> _SelfSearch
         found, scores = best_matches(queries, library, labels, 2 + RIVALS)
         # Its own label comes first, unless another has the very same spectrum.
         others = np.argsort(labels[found] == labels[entries, None], axis=1, kind="stable")[:, :-1]
-        found, scores = (np.take_along_axis(each, others, 1) for each in (found, scores))
+        found, scores = np.take_along_axis(found, others, 1), np.take_along_axis(scores, others, 1)
         rivals, rival_scores = found[:, 0], scores[:, 0]
-        clear = ~close_rivals(library, found, scores).any(axis=1)
+        clear = np.asarray(~close_rivals(library, found, scores).any(axis=1))
     own_scores = np.full(len(entries), np.nan)
     for index, entry in enumerate(entries.tolist()):
         start, stop = np.searchsorted(labels, [labels[entry], labels[entry] + 1])

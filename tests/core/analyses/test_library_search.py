@@ -177,6 +177,8 @@ def test_an_unlisted_relative_is_outside_however_well_it_scores():
     assert "a relative that the library lacks" in rows[20]["outside"][0]
     assert len(rows[20]["matches"]) == 1
     assert result.summary["false_match_rate"] <= 0.1
+    job = analyse("predict", measured([25]), params={"model": "m"}, models={"m": result.model})
+    assert "The label is in doubt for 'row 0'" in job.verdict
 
 
 @pytest.mark.parametrize("seed", [0, 1])

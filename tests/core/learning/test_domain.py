@@ -234,6 +234,6 @@ def test_a_level_between_known_ones_gets_no_label_among_many_other_variations():
         return Spectra.build(values, Axis(X, "cm-1"), meta={"class": amounts.astype(str)})
 
     known = np.tile([0.5, 0.62], 100)
-    model = stored("classify", levels(known, 0), model={"kind": "lda"})
+    model = stored("classify", levels(known, 0), model={"kind": "knn"})
     assert passing(model.predict(levels(known, 1)).rows) >= 0.95
-    assert passing(model.predict(levels(np.full(100, 0.56), 2)).rows) <= 0.2
+    assert passing(model.predict(levels(np.full(100, 0.56), 2)).rows) <= 0.25

@@ -85,7 +85,12 @@ def _about_outside(rows: list[dict[str, Any]]) -> list[str]:
         return []
     first, verb = outside[0], "lies" if len(outside) == 1 else "lie"
     count = f"{len(outside):,} {verb} outside the model's domain, and cannot be relied on."
-    return [count, f"For {first['sample']!r}: {' '.join(first['outside'])}"]
+    sentences = [count, f"For {first['sample']!r}: {' '.join(first['outside'])}"]
+    if tied := [row["sample"] for row in outside if row.get("matches") and row["label"]]:
+        sentences.append(
+            f"The label is in doubt for {listing(tied)}, where other entries match about as well."
+        )
+    return sentences
 
 
 def _about_lots(rows: list[dict[str, Any]]) -> list[str]:

@@ -54,7 +54,7 @@ def prepared(spectra: Spectra) -> tuple[Spectra, list[list[str]]]:
     spectra, shared = _in_delta_epsilon(spectra)
     spectra, x, dark = _zeroed(spectra), spectra.axis.values, _dark(spectra)
     spare = x < NEEDED[0] - 0.5
-    if (trimmed := (dark & spare).any(axis=1)).any():
+    if (trimmed := np.asarray((dark & spare).any(axis=1))).any():
         spectra = replace(spectra, values=np.where(dark & spare, np.nan, spectra.values)).noting(
             "Short wavelengths at which too little light reached the detector were left out of "
             f"{some_samples(spectra, trimmed)}; see 'from_nm'."
