@@ -20,8 +20,22 @@ _SPIKE_SHARE = 0.04
 _SPIKE_SDS = 6.0
 _SPIKE_WIDTH = 5.0
 """°C. A running median this wide ignores a bubble, and leaves any one-way change as it is."""
+_FEWEST_HOLDS = 8
 _RUN = 3
 """Steps in a row without any change, which noise does not make."""
+
+
+def without_repeats(values: Floats) -> Floats:
+    """NaN for the copies in a signal that was read less often than the temperature, and held."""
+    repeats = values[:, 1:] == values[:, :-1]
+    held = 2 * repeats.sum(axis=1) >= repeats.shape[1] - 1
+    for row in np.flatnonzero(held):
+        holds = np.diff(np.flatnonzero(~repeats[row]))
+        # Rounding and a detector's limit make runs too, but of very unequal lengths.
+        held[row] = len(holds) >= _FEWEST_HOLDS and np.ptp(holds) <= 1 < holds.min()
+    if not held.any():
+        return values
+    return np.where(np.pad(repeats & held[:, None], ((0, 0), (1, 0))), np.nan, values)
 
 
 def cleaned(temperatures: Floats, values: Floats) -> tuple[Floats, Mask]:

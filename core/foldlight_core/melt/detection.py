@@ -8,21 +8,21 @@ from functools import cached_property
 
 import numpy as np
 
-from foldlight_core.base.arrays import Floats, Mask
+from foldlight_core.base.arrays import Floats, Ints, Mask
 from foldlight_core.melt.peaks import MINOR, SMOOTHING, Peaks, derivative, drift, find_peaks
-from foldlight_core.melt.readings import extent, row_maxima, row_medians, spread
+from foldlight_core.melt.readings import extent, filled, resolution, row_maxima, row_medians, spread
 from foldlight_core.melt.slope_noise import residual_noise, slope_noise
 
 _MOST_CANDIDATES = 5
 SIGNIFICANCE = 12.0
 """Of a peak's height. Noise alone reaches it in under 1 % of simulated curves."""
-_LEAST_RISE = 0.02
+LEAST_RISE = 0.02
 """Of a dye's level. Blanks have bumps far above their noise, but of about 1 % of their level."""
-_LEAST_STEP = 0.05
+_LEAST_STEP = 0.025
 """Of the range of any other signal, whose zero may mean nothing; for each 7 °C of width."""
-_BROADEST = 28.0
+BROADEST = 28.0
 """°C of width, as of a two-state melt with a ΔH of 100 kJ/mol."""
-_LEVELS_OFF = 1 / 3
+LEVELS_OFF = 1 / 3
 """A straight flank has a tail of 1/2, and a melt's has next to none."""
 
 
@@ -48,6 +48,9 @@ class Curves:
     """°C of the derivative's window."""
     levelled: bool = False
     """The slope of a curved drift is taken out of the derivative."""
+
+    def __getitem__(self, rows: Ints) -> "Curves":
+        return replace(self, values=self.values[rows])
 
     @cached_property
     def slopes(self) -> Floats:
@@ -81,7 +84,7 @@ class Curves:
             for s in (1.0, -1.0)
         )
         peaks = up.joined(down)
-        return peaks.only(peaks.significance > SIGNIFICANCE)
+        return peaks.only((peaks.significance > SIGNIFICANCE) & ~self.is_fading(peaks))
 
     @cached_property
     def peaks(self) -> Peaks:
@@ -103,7 +106,7 @@ class Curves:
         peaks = self.peaks
         unusual = peaks.top - peaks.sign * row_medians(self.slopes)[:, None] > peaks.height / 2
         turns = unusual & (peaks.width < self.smoothing)
-        peaks = peaks.only(np.where(self._inside(peaks), peaks.width < _BROADEST, turns))
+        peaks = peaks.only(np.where(self._inside(peaks), peaks.width < BROADEST, turns))
         leading = peaks.sign == self._leading(peaks)
         first, last = (
             pick.reduce(peaks.only(leading).position, axis=1, keepdims=True)
@@ -111,33 +114,79 @@ class Curves:
         )
         return peaks.only(leading | ~((first < peaks.position) & (peaks.position < last)))
 
+    def is_fading(self, peaks: Peaks) -> Mask:
+        """The peaks that stand out only because a fading signal has ever less to lose.
+
+        Heat quenches fluorescence by a steady share a degree, so its fall keeps slowing. Beside a
+        melt, that makes a peak in the slope, but none in the slope over the signal.
+        """
+        low, high = (each[:, None] for each in extent(self.temperatures, self.values))
+        top, foot = (
+            np.searchsorted(self.temperatures, np.fmax(np.fmin(at, high), low))
+            for at in (peaks.position, peaks.position - peaks.sign * peaks.width)
+        )
+        rows, slopes = np.arange(len(low))[:, None], self.slopes + self._drift
+        values = filled(self.temperatures, self.values)
+        bright = (values[rows, top] > 0) & (values[rows, top] < 4 * values[rows, foot])
+        ratio = values[rows, top] / np.where(bright, values[rows, foot], np.nan)
+        plain, relative = (
+            peaks.sign * (slopes[rows, top] - slopes[rows, foot] * scale) for scale in (1, ratio)
+        )
+        return np.asarray(
+            (slopes[rows, top] < 0) & (plain > peaks.height / 3) & (relative < plain / 3)
+        )
+
+    @cached_property
+    def least_step(self) -> Floats:
+        """(curves, 1): the least area of a transition 7 °C wide, if its peak is beyond doubt."""
+        return np.maximum(_LEAST_STEP * spread(self.values), 3 * resolution(self.values))[:, None]
+
     def transitions(self, assay: Assay) -> tuple[Peaks, Mask]:
         """Each curve's transitions, largest first, and whether an end cuts off a larger one."""
         peaks = self._resolved(assay.direction, 1 / 2) if assay.dye else self._steps
         along = peaks.sign != -assay.direction
         if assay.dye:
-            peaks = replace(peaks, area=peaks.rise, height=np.fmin(peaks.height, peaks.top))
-            real = peaks.area > _LEAST_RISE * self.level
+            peaks = self.true_rises(peaks)
+            real = peaks.found
         else:
             # Where a curved drift meets a melt, it makes a peak whose flank never levels off. So
             # does a melt on a steep decay, but that goes the way of its curve and of its plate.
-            real = (peaks.tail < _LEVELS_OFF) | (along & (peaks.sign == self._leading(peaks)))
+            real = (peaks.tail < LEVELS_OFF) | (along & (peaks.sign == self._leading(peaks)))
         peaks = peaks.only(real & along if assay.one_way else real)
         largest = row_maxima(peaks.area)
         peaks = peaks.only(peaks.area > MINOR * largest)
-        windows = np.maximum(peaks.width / SMOOTHING, 1)
-        least = _LEAST_STEP * windows * spread(self.values)[:, None]
-        if self.levelled:
-            least /= 2  # Most of the range is then the drift's.
+        least = self.least_step * np.maximum(peaks.width / SMOOTHING, 1)
+        if not self.levelled:
+            # A ripple on a curved drift borrows the drift's area, but has little prominence.
+            least = np.where(peaks.separation > 2 * SIGNIFICANCE, least, 2 * least)
         large, inside = peaks.found if assay.dye else peaks.area > least, self._inside(peaks)
         cut_off = (large & ~inside & (peaks.area == largest)).any(axis=1)
         peaks = peaks.only(inside & (large & inside).any(axis=1, keepdims=True))
-        return peaks.sorted(-peaks.area, _MOST_CANDIDATES), np.asarray(cut_off)
+        return peaks.sorted(-peaks.weight, _MOST_CANDIDATES), np.asarray(cut_off)
+
+    def true_rises(self, peaks: Peaks) -> Peaks:
+        """The peaks under which a dye's signal itself gains enough, measured by that gain."""
+        peaks = replace(peaks, area=peaks.rise, height=np.fmin(peaks.height, peaks.top))
+        return peaks.only(peaks.area > LEAST_RISE * self.level)
+
+    def ends_in_a_melt(self, assay: Assay) -> Mask:
+        """Whether the last window is far steeper than the stretch two windows before it."""
+        excess = self.slopes - row_medians(self.slopes)[:, None]
+        left = extent(self.temperatures, self.values)[1][:, None] - self.temperatures
+        windows = np.floor(left / SMOOTHING)
+        change = np.abs(excess)
+        if assay.one_way:
+            change = np.minimum(excess * assay.direction, self.slopes * assay.direction)
+        last = row_maxima(np.where(windows == 0, change, np.nan))
+        before = row_maxima(np.where(windows == 2, np.abs(excess), np.nan))
+        least = LEAST_RISE * self.level if assay.dye else self.least_step
+        steep = (last > 4 * before) & (last > SIGNIFICANCE * self.noise[:, None])
+        return np.asarray(steep & (last * SMOOTHING / 2 > least))[:, 0]
 
     @property
     def level_peaks(self) -> Peaks:
         """The peaks that stand on a level baseline, whichever way the plate goes."""
-        return self._steps.only(self._inside(self._steps) & (self._steps.tail < _LEVELS_OFF))
+        return self._steps.only(self._inside(self._steps) & (self._steps.tail < LEVELS_OFF))
 
     def covers(self, at: Floats) -> Mask:
         """For each curve, whether `at` is half a window from its ends, which are extrapolated."""

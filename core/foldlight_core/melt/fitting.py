@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from foldlight_core.base.arrays import Floats, Ints, Mask
-from foldlight_core.melt.model import DH_LIMITS, GAS_CONSTANT, KELVIN, Shape, fit_from
+from foldlight_core.melt.model import DH_LIMITS, Fit, Shape, enthalpy_width, fit_from
 from foldlight_core.melt.noise import estimate_noise
 from foldlight_core.melt.peaks import SMOOTHING, Peaks
 from foldlight_core.melt.readings import holes, spread
@@ -72,6 +72,13 @@ def fit_transitions(
     return fits
 
 
+def fit_near(shape: Shape, temperatures: Floats, values: Floats, at: Floats, width: Floats) -> Fit:
+    """Steps that start from peaks, whose positions and widths are (curves, transitions)."""
+    dh = enthalpy_width(at, width).clip(*DH_LIMITS)
+    start = np.stack([at, np.log(dh)], axis=2).reshape(len(values), -1)
+    return fit_from(shape, temperatures, values, start, shape.bounds(at - REACH, at + REACH))
+
+
 def _around(temperatures: Floats, peaks: Peaks) -> Mask:
     reach = _WINDOW * np.maximum(peaks.width, max(SMOOTHING, 3 * np.median(np.diff(temperatures))))
     low = np.fmin.reduce(peaks.position - reach, axis=1, keepdims=True)
@@ -81,12 +88,7 @@ def _around(temperatures: Floats, peaks: Peaks) -> Mask:
 
 def _fit(baselines: Shape, count: int, temperatures: Floats, values: Floats, peaks: Peaks) -> Fits:
     shape, position = Shape(baselines.degrees + (0,) * (count - 1)), peaks.position[:, :count]
-    # The derivative of a two-state step has the width 4RT²/ΔH.
-    product = 4 * GAS_CONSTANT * (position + KELVIN) ** 2
-    dh = product / peaks.width[:, :count]
-    start = np.stack([position, np.log(dh.clip(*DH_LIMITS))], axis=2).reshape(len(values), -1)
-    bounds = shape.bounds(position - REACH, position + REACH)
-    fit = fit_from(shape, temperatures, values, start, bounds)
+    fit = fit_near(shape, temperatures, values, position, peaks.width[:, :count])
 
     noise, terms = estimate_noise(fit), len(shape.owners)
     margins = np.column_stack(
@@ -94,7 +96,7 @@ def _fit(baselines: Shape, count: int, temperatures: Floats, values: Floats, pea
     )
     # A step that falls between two readings could be anywhere between them.
     gap = np.interp(fit.tm, temperatures[1:], np.diff(temperatures))
-    jump = product / fit.dh < gap
+    jump = enthalpy_width(fit.tm, fit.dh) < gap
     margin = np.where(jump, np.maximum(margins[:, ::2], gap / 2), margins[:, ::2])
     heights = fit.heights()
     sound = (np.abs(fit.tm - position) + margin < REACH) & (fit.dh > 1.01 * DH_LIMITS[0])

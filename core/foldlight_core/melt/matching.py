@@ -9,10 +9,11 @@ import numpy as np
 from foldlight_core.base.arrays import Floats
 from foldlight_core.melt.detection import SIGNIFICANCE
 from foldlight_core.melt.peaks import SMOOTHING, Peaks
+from foldlight_core.melt.readings import row_maxima
 
 MAX_TRANSITIONS = 3
 
-_COMMON = 0.25
+COMMON = 0.25
 """The share of melting wells that must show a transition for it to be one of the plate's."""
 _PREFERENCE = 4.0
 """A peak where the plate has one is preferred to a peak elsewhere up to this many times larger."""
@@ -36,7 +37,7 @@ class Pattern:
         counts, shares = np.minimum(peaks.found.sum(axis=1), MAX_TRANSITIONS), _shares(peaks)
         if not len(counts):
             return cls(np.full(1, np.nan), np.ones(1))
-        usual, count = np.quantile(counts, [0.5, 1 - _COMMON], method="higher").tolist()
+        usual, count = np.quantile(counts, [0.5, 1 - COMMON], method="higher").tolist()
         positions = peaks.position[counts >= count, :count]
         sizes = np.take_along_axis(shares[counts >= count], positions.argsort(axis=1), axis=1)
         pattern = cls(np.median(np.sort(positions), axis=0), np.median(sizes, axis=0), 0, count)
@@ -85,5 +86,6 @@ class Pattern:
 
 
 def _shares(peaks: Peaks) -> Floats:
-    """Each peak's area, relative to the largest of its curve."""
-    return np.asarray(peaks.area / peaks.area[:, :1])
+    """Each peak's weight, relative to the greatest of its curve."""
+    weight = peaks.weight
+    return np.asarray(weight / row_maxima(weight))

@@ -28,6 +28,11 @@ def transition_width(tm: Floats, dh: Floats) -> Floats:
     return temperature_at(0.75, tm, dh) - temperature_at(0.25, tm, dh)
 
 
+def enthalpy_width(tm: Floats, dh: Floats) -> Floats:
+    """A step's height over its steepest slope, 4RT²/ΔH in °C. Given that width, it returns ΔH."""
+    return np.asarray(4 * GAS_CONSTANT * (tm + KELVIN) ** 2 / dh)
+
+
 def temperature_at(fraction: float, tm: Floats, dh: Floats) -> Floats:
     """Where the unfolded fraction reaches `fraction`."""
     log_odds = np.log(fraction / (1 - fraction))

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from foldlight_core.base.arrays import Floats, Ints, Mask, compiled
-from foldlight_core.melt.readings import extent, filled, window_points
+from foldlight_core.melt.readings import extent, filled, is_uneven, window_points
 from foldlight_core.numerics.signal.savgol import savgol_filter
 
 SMOOTHING = 7.0
@@ -16,6 +16,7 @@ _FEET = 25.0
 """°C on each side of a peak in which its feet are sought. A broader change is a drift."""
 MINOR = 0.1
 """The least size of a lesser peak, as a share of the curve's largest."""
+_LIKE_SIZE = 1 / 3
 _RIPPLE = 4.0
 """SDs of prominence. A lower peak is noise on the flank of another, and does not divide it."""
 _MOST_PEAKS = 6
@@ -57,6 +58,10 @@ class Peaks:
         return np.asarray(np.isfinite(self.position))
 
     @property
+    def first(self) -> Self:
+        return type(self)(*(each[:, :1] for each in self._columns()))
+
+    @property
     def width(self) -> Floats:
         """°C; that of a rectangle with the peak's height and area."""
         return self.area / self.height
@@ -70,6 +75,18 @@ class Peaks:
     def separation(self) -> Floats:
         """The same of the prominence, which is less for a shoulder on a higher peak."""
         return self.significance * self.prominence / self.height
+
+    @property
+    def weight(self) -> Floats:
+        """The area; but a peak that takes back an earlier one of like size ranks below that one.
+
+        A protein unfolds first, and then aggregates or is quenched.
+        """
+        earlier = self.position[:, None] < self.position[:, :, None]
+        undone = earlier & (self.sign[:, None] != self.sign[:, :, None])
+        undone &= self.area[:, None] > _LIKE_SIZE * self.area[:, :, None]
+        cap = np.where(undone, self.area[:, None] / 2, np.inf).min(axis=2)
+        return np.minimum(self.area, cap)
 
     def margin(self, temperatures: Floats) -> Floats:
         """Half the 95 % interval of the position.
@@ -97,6 +114,11 @@ class Peaks:
     def __getitem__(self, rows: Ints) -> Self:
         return type(self)(*(each[rows] for each in self._columns()))
 
+    def adopt(self, rows: Ints, other: Self) -> None:
+        """Take over other peaks, which are of the curves at `rows`."""
+        for own, theirs in zip(self._columns(), other._columns(), strict=True):
+            own[rows] = theirs
+
     def joined(self, other: Self) -> Self:
         return type(self)(*map(np.hstack, zip(self._columns(), other._columns(), strict=True)))
 
@@ -108,9 +130,25 @@ def derivative(temperatures: Floats, values: Floats, smoothing: float = SMOOTHIN
     spans = first * len(temperatures) + last
     for span in np.unique(spans[last - first >= 4]).tolist():
         rows, own = spans == span, slice(span // len(temperatures), span % len(temperatures) + 1)
-        window = window_points(temperatures[own], smoothing, least=3)
-        slopes[rows, own] = savgol_filter(bridged[rows, own], temperatures[own], window, 2, 1)
+        if is_uneven(temperatures[own]):
+            slopes[rows, own] = bridged[rows, own] @ _slope_weights(temperatures[own], smoothing).T
+        else:
+            window = window_points(temperatures[own], smoothing, least=3)
+            slopes[rows, own] = savgol_filter(bridged[rows, own], temperatures[own], window, 2, 1)
     return slopes
+
+
+def _slope_weights(temperatures: Floats, smoothing: float) -> Floats:
+    """(slopes, readings): parabolas over `smoothing` °C, or as far as a reading on each side."""
+    points = np.arange(len(temperatures))
+    centres = temperatures.clip(temperatures[0] + smoothing / 2, temperatures[-1] - smoothing / 2)
+    steps = np.diff(temperatures)
+    reach = np.maximum(np.maximum(np.append(steps, 0), np.append(0, steps)), smoothing / 2)
+    within = np.abs(temperatures - centres[:, None]) <= 1.001 * reach[:, None]
+    within |= np.abs(points - points.clip(1, points[-2])[:, None]) <= 1
+    offsets = temperatures - temperatures[:, None]
+    design = within[:, :, None] * offsets[:, :, None] ** np.arange(3)
+    return np.asarray(np.linalg.pinv(design)[:, 1])
 
 
 def drift(temperatures: Floats, slopes: Floats) -> Floats:

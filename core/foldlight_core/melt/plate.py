@@ -11,7 +11,9 @@ from foldlight_core.base.threads import map_threads
 from foldlight_core.data.spectra import Outline
 from foldlight_core.data.splits import evenly
 from foldlight_core.melt import readings
-from foldlight_core.melt.cleaning import cleaned
+from foldlight_core.melt.artefacts import could_be_dye_fading, is_jump
+from foldlight_core.melt.cleaning import cleaned, without_repeats
+from foldlight_core.melt.confirmation import could_be_drift, find_transitions
 from foldlight_core.melt.detection import Curves
 from foldlight_core.melt.fitting import Fits, fit_transitions
 from foldlight_core.melt.peaks import Peaks
@@ -23,6 +25,7 @@ from foldlight_core.melt.protocol import (
 )
 from foldlight_core.melt.protocol import FamilyName as FamilyName
 from foldlight_core.melt.search import curve_blocks
+from foldlight_core.melt.shoulders import with_shoulders
 
 MIN_READINGS = 8
 
@@ -63,6 +66,9 @@ class Melts:
     spiked: Mask
     """Readings within the main transition were left out as spikes."""
     weak: Mask
+    jump: Mask
+    dye_fading: Mask
+    """The signal may be a dye's, and the main transition only its fading."""
     poor_fit: Mask
 
     @property
@@ -102,7 +108,8 @@ class Plate:
 
         Weak transitions are among them, unless that is all that the plate has.
         """
-        weak, found = self.melts.weak, self.melts.count > 0
+        melts = self.melts
+        weak, found = melts.weak | melts.jump | melts.dye_fading, melts.count > 0
         return np.asarray(found & ~self.has_main | (weak & (2 * weak.sum() <= len(weak))))
 
     @property
@@ -134,7 +141,7 @@ def measure_melts(
 
     `dye` is None to let the plate vote. `controls` are measured like the rest.
     """
-    temperatures, values = readings.binned(temperatures, values)
+    temperatures, values = readings.binned(temperatures, without_repeats(values))
     if controls is None or controls.all():
         controls = np.zeros(len(values), bool)
     voters = evenly(len(values), _VOTERS)
@@ -171,7 +178,9 @@ def _usable(temperatures: Floats, values: Floats) -> tuple[Floats, Mask]:
 def _measure(protocol: Protocol, most: int, temperatures: Floats, values: Floats) -> Melts:
     clean, saturated = _usable(temperatures, values)
     curves = Curves(temperatures, clean, protocol.smoothing, protocol.levelled)
-    candidates, cut_off = curves.transitions(protocol.assay)
+    candidates, cut_off = find_transitions(curves, protocol.assay)
+    if protocol.shoulders:
+        candidates = with_shoulders(temperatures, clean, candidates)[0]
     peaks, index = protocol.pattern.arrange(candidates, most)
     fits = fit_transitions(protocol.baselines, temperatures, clean, peaks)
 
@@ -185,7 +194,9 @@ def _measure(protocol: Protocol, most: int, temperatures: Floats, values: Floats
     tm, margin = fits.midpoint, fits.margin
     if not by_midpoint:
         tm, margin = peaks.position, peaks.margin(temperatures)
-    doubt = (spiked if by_midpoint else dropped) @ np.gradient(temperatures)
+    doubt = spiked @ np.gradient(temperatures)
+    if not by_midpoint:
+        doubt = np.maximum(doubt, readings.widest_gap(temperatures, dropped))
     margin[:, 0] = np.maximum(margin[:, 0], doubt / 2)
 
     low, high = readings.extent(temperatures, clean)
@@ -211,7 +222,13 @@ def _measure(protocol: Protocol, most: int, temperatures: Floats, values: Floats
         saturated=saturated,
         near_edge=cut_off | (room < peaks.width[:, 0]),
         spiked=np.asarray(spiked.any(axis=1)),
-        weak=slight | contested | curves.could_be_drift(peaks, strict=protocol.sparse),
+        weak=slight
+        | contested
+        | could_be_drift(curves, peaks, protocol.assay, strict=protocol.sparse),
+        jump=is_jump(temperatures, values, peaks),
+        dye_fading=could_be_dye_fading(curves, peaks)
+        if protocol.maybe_dye
+        else np.zeros(len(clean), bool),
         poor_fit=by_midpoint
         & (_misfits(clean, fits) | (fits.local & (protocol.baselines is not None))),
     )

@@ -6,13 +6,16 @@ from typing import Literal
 import numpy as np
 
 from foldlight_core.base.arrays import Mask
+from foldlight_core.data.splits import evenly
+from foldlight_core.melt.confirmation import find_transitions
 from foldlight_core.melt.detection import Assay, Curves
 from foldlight_core.melt.fitting import Fits, fit_transitions
-from foldlight_core.melt.matching import MAX_TRANSITIONS, Pattern
+from foldlight_core.melt.matching import COMMON, MAX_TRANSITIONS, Pattern
 from foldlight_core.melt.model import Shape
 from foldlight_core.melt.peaks import SMOOTHING, Peaks, derivative
 from foldlight_core.melt.readings import root_mean_square, row_maxima, row_medians
 from foldlight_core.melt.search import STRAIGHT
+from foldlight_core.melt.shoulders import with_shoulders
 
 FamilyName = Literal["two_state", "curved_unfolded", "curved", "dye"]
 Direction = Literal["auto", "up", "down"]
@@ -31,6 +34,7 @@ _FADE = 0.15
 _CAPPED_VOTE = 5.0
 """SDs of curvature, so that no one curve decides."""
 _NEARLY_ALL = 0.95
+_TRIED_FOR_SHOULDERS = 32
 _MISFIT = 1.5
 """The residuals' slope, in SDs of the noise, at which two states no longer describe a curve."""
 _NEGLIGIBLE = 0.003
@@ -53,6 +57,10 @@ class Protocol:
     """The median area of a well's largest transition, relative to its level."""
     levelled: bool = False
     """Peaks are sought once the slope of a curved drift is taken out."""
+    shoulders: bool = False
+    """Two transitions share a peak of the derivative, and are parted by fitting them."""
+    maybe_dye: bool = False
+    """Nothing rules out a dye whose wells only fade."""
     local: bool = False
     """Fit only the stretch around the transitions, with straight baselines."""
 
@@ -87,19 +95,40 @@ def choose_protocol(
         if _is_two_state(levelled, trial):
             curves, assay = levelled, trial
 
-    peaks = curves.transitions(assay)[0].only(~controls[:, None])
-    pattern, sizes = Pattern.of(peaks), (peaks.area / curves.level)[peaks.found[:, 0], 0]
-    sparse = 2 * len(sizes) < int(np.sum(~controls))
-    typical = float(np.median(sizes)) if len(sizes) else 0.0
-    protocol = Protocol(
-        curves.smoothing, assay, pattern, "dye", "inflection", sparse, typical, curves.levelled
-    )
+    peaks = find_transitions(curves, assay)[0].only(~controls[:, None])
+    protocol = _protocol(curves, assay, peaks, controls)
     if model == "dye" or (model == "auto" and assay.dye):
         return protocol
     if model != "auto":
         return replace(protocol, family=model, tm_from="midpoint")
-    family, described = _choose_family(curves, pattern.arrange(peaks, most)[0])
-    return replace(protocol, family=family, tm_from="midpoint" if described else "inflection")
+    family, described = _choose_family(curves, protocol.pattern.arrange(peaks, most)[0])
+    if most > 1 and _has_shoulders(curves, peaks):
+        peaks = with_shoulders(curves.temperatures, curves.values, peaks)[0]
+        protocol = replace(_protocol(curves, assay, peaks, controls), shoulders=True)
+        family, described = (
+            _choose_family(curves, protocol.pattern.arrange(peaks, most)[0])[0],
+            True,
+        )
+    if described:
+        return replace(protocol, family=family, tm_from="midpoint")
+    return replace(protocol, family=family, maybe_dye=dye is None and direction == "auto")
+
+
+def _protocol(curves: Curves, assay: Assay, peaks: Peaks, controls: Mask) -> Protocol:
+    """For measuring the plate by its inflections."""
+    pattern, sizes = Pattern.of(peaks), (peaks.area / curves.level)[peaks.found[:, 0], 0]
+    sparse = 2 * len(sizes) < int(np.sum(~controls))
+    typical = float(np.median(sizes)) if len(sizes) else 0.0
+    return Protocol(
+        curves.smoothing, assay, pattern, "dye", "inflection", sparse, typical, curves.levelled
+    )
+
+
+def _has_shoulders(curves: Curves, peaks: Peaks) -> bool:
+    melting = np.flatnonzero(peaks.found[:, 0])
+    tried = melting[evenly(len(melting), _TRIED_FOR_SHOULDERS)]
+    parted = with_shoulders(curves.temperatures, curves.values[tried], peaks[tried])[1]
+    return bool(parted.sum() > COMMON * len(tried))
 
 
 def _with_best_window(curves: Curves) -> Curves:
@@ -141,7 +170,7 @@ def _vote_dye(curves: Curves) -> bool:
 
 
 def _is_two_state(curves: Curves, assay: Assay) -> bool:
-    peaks = curves.transitions(assay)[0]
+    peaks = find_transitions(curves, assay)[0]
     return _choose_family(curves, peaks.sorted(-peaks.area, MAX_TRANSITIONS))[1]
 
 
@@ -183,5 +212,7 @@ def _describes(curves: Curves, peaks: Peaks, fits: Fits) -> bool:
 
     # Even in a perfect melt, the two part with the square of its width.
     breadth = np.maximum(peaks.width / (2 * SMOOTHING), 1) ** 2
-    doubt = ((np.abs(fits.midpoint - peaks.position) + fits.margin) / breadth)[whole, 0]
-    return bool(np.median(misfit / allowed) < 1 and np.median(doubt) < _VAGUE)
+    doubt = np.abs(fits.midpoint - peaks.position) + fits.margin
+    # In few or noisy readings, the inflection is no surer than the midpoint.
+    vague = np.maximum(_VAGUE * breadth, peaks.margin(curves.temperatures))
+    return bool(np.median(misfit / allowed) < 1 and np.median((doubt / vague)[whole, 0]) < 1)

@@ -4,12 +4,30 @@ import math
 
 import numpy as np
 
-from foldlight_core.base.arrays import Floats, Mask, compiled
+from foldlight_core.base.arrays import Floats, Ints, Mask, compiled
 from foldlight_core.base.threads import row_blocks
 from foldlight_core.numerics.robust import MAD_TO_SD
 
 MAX_POINTS = 200
 _BINS = 160
+_FEWEST_TO_BIN = 12
+_COARSEST = 4.0
+"""°C. A longer step is a gap, which is no reason to blur the readings beside it."""
+_UNEVEN = 1.5
+"""The ratio of steps from which a window can no longer be counted in points."""
+_FINEST = 1 / 4
+"""Of a ramp's coarse step. Closer readings are averaged, so that noise is alike along the ramp."""
+
+
+def coarse_step(temperatures: Floats) -> float:
+    """The step that a quarter of the range reaches or exceeds."""
+    steps = np.diff(temperatures)
+    return float(np.quantile(steps, 0.75, weights=steps, method="inverted_cdf"))
+
+
+def is_uneven(temperatures: Floats) -> bool:
+    """Whether much of the ramp has far longer steps than another part."""
+    return coarse_step(temperatures) > _UNEVEN * float(np.quantile(np.diff(temperatures), 0.2))
 
 
 def window_points(temperatures: Floats, width: float, least: int = 5) -> int:
@@ -29,17 +47,30 @@ def running_median(values: Floats, size: int) -> Floats:
 
 
 def binned(temperatures: Floats, values: Floats) -> tuple[Floats, Floats]:
-    """Dense curves as means over equal bins, so that every degree has the same weight."""
-    if len(temperatures) <= MAX_POINTS:
+    """Dense curves, or their dense parts, as means over equal bins."""
+    first = _bin_starts(temperatures)
+    if len(first) == len(temperatures):
         return temperatures, values
-    edges = np.linspace(temperatures[0], temperatures[-1], _BINS, endpoint=False)
-    first = np.unique(np.searchsorted(temperatures, edges))
     count = np.diff(first, append=len(temperatures))
     means = np.empty((len(values), len(first)))
     for rows in row_blocks(len(values), 1 + 2**20 // len(temperatures)):
         means[rows] = np.add.reduceat(filled(temperatures, values[rows]), first, axis=1) / count
         means[rows][np.logical_and.reduceat(np.isnan(values[rows]), first, axis=1)] = np.nan
     return np.add.reduceat(temperatures, first) / count, means
+
+
+def _bin_starts(temperatures: Floats) -> Ints:
+    starts = np.arange(len(temperatures))
+    if len(temperatures) > MAX_POINTS:
+        edges = np.linspace(temperatures[0], temperatures[-1], _BINS, endpoint=False)
+        starts = np.unique(np.searchsorted(temperatures, edges))
+    if len(starts) <= _FEWEST_TO_BIN or not is_uneven(temperatures[starts]):
+        return starts
+    width, kept = _FINEST * min(coarse_step(temperatures[starts]), _COARSEST), [0]
+    for start in starts[1:].tolist():
+        if temperatures[start] - temperatures[kept[-1]] > 0.99 * width:
+            kept.append(start)
+    return np.array(kept) if len(kept) >= _FEWEST_TO_BIN else starts
 
 
 def spread(values: Floats) -> Floats:
@@ -90,6 +121,12 @@ def holes(values: Floats) -> Mask:
     return np.asarray(
         ~present & before & np.logical_or.accumulate(present[:, ::-1], axis=1)[:, ::-1]
     )
+
+
+def widest_gap(temperatures: Floats, missing: Mask) -> Floats:
+    """The °C of each row's longest run of `missing` readings."""
+    total = np.cumsum(missing * np.gradient(temperatures), axis=1)
+    return np.asarray((total - np.maximum.accumulate(total * ~missing, axis=1)).max(axis=1))
 
 
 def filled(temperatures: Floats, values: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from foldlight_core.base.arrays import Floats
 from foldlight_core.melt.peaks import derivative
-from foldlight_core.melt.readings import resolution, row_medians, window_points
+from foldlight_core.melt.readings import is_uneven, resolution, row_medians, window_points
 from foldlight_core.melt.search import fit_two_state
 
 _LAG, _SCALE = 0.3, 0.7
@@ -52,9 +52,14 @@ def residual_noise(temperatures: Floats, values: Floats, smoothing: float) -> Fl
 
 
 def _differences(temperatures: Floats, slopes: Floats, smoothing: float) -> Floats:
-    lag = max(1, round(_LAG * smoothing / np.median(np.diff(temperatures))))
+    points, lag = np.arange(len(temperatures)), _LAG * smoothing
+    steps = (
+        np.gradient(temperatures) if is_uneven(temperatures) else np.median(np.diff(temperatures))
+    )
+    later = points + np.maximum(1, np.rint(lag / steps)).astype(int)
     for _ in range(3):
-        slopes = slopes[:, lag:] - slopes[:, :-lag]
+        count = int(np.argmin(np.append(later < slopes.shape[1], False)))
+        slopes = slopes[:, later[:count]] - slopes[:, :count]
     return _SCALE * np.abs(slopes)
 
 

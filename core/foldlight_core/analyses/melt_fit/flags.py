@@ -17,6 +17,11 @@ REASONS = {
         "The transition is slight beside the noise, those of the other wells, or a change the "
         "other way."
     ),
+    "jump": "The signal jumps within 1 °C, which is more like a bubble or a change of gain.",
+    "dye_fading": (
+        "If the signal is a dye's, this is its fading and no melt. Set 'model' to 'dye' if it is, "
+        "and set 'direction' if it is not."
+    ),
     "other_transition": "The plate's main transition is missing here; this Tm is of another.",
     "blank": "This well is marked as a blank, and should have no melt.",
     "replicate_outlier": "Tm is far from that of the other replicates.",
@@ -33,6 +38,8 @@ def find_flags(plate: Plate, controls: Mask, blanks: Mask) -> dict[str, Mask]:
         "saturated": melts.saturated,
         "spikes": melts.spiked,
         "weak": melts.weak,
+        "jump": melts.jump,
+        "dye_fading": melts.dye_fading,
         "other_transition": found & ~plate.has_main & ~controls,
         "blank": found & blanks,
     }
