@@ -205,6 +205,7 @@ def _measure(protocol: Protocol, most: int, temperatures: Floats, values: Floats
     # Unless the plate goes its way, a peak beside a like one of the other sign may be its rebound.
     against = np.nansum(candidates.area * (candidates.sign != peaks.sign[:, :1]), axis=1)
     contested = (peaks.sign[:, 0] != protocol.assay.direction) & (against > peaks.area[:, 0] / 2)
+    fading = could_be_dye_fading(curves, peaks) if protocol.maybe_dye else np.zeros_like(slight)
     return Melts(
         tm=tm.copy(),
         tm_margin=margin,
