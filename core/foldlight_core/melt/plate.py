@@ -227,9 +227,7 @@ def _measure(protocol: Protocol, most: int, temperatures: Floats, values: Floats
         | contested
         | could_be_drift(curves, peaks, protocol.assay, strict=protocol.sparse),
         jump=is_jump(temperatures, values, peaks),
-        dye_fading=could_be_dye_fading(curves, peaks)
-        if protocol.maybe_dye
-        else np.zeros(len(clean), bool),
+        dye_fading=fading,
         poor_fit=by_midpoint
         & (_misfits(clean, fits) | (fits.local & (protocol.baselines is not None))),
     )
