@@ -11,15 +11,17 @@ import polars as pl
 
 from foldlight_core.base.arrays import Floats
 from foldlight_core.base.threads import row_blocks
-from foldlight_core.data import packing
+from foldlight_core.data import packing, units
 from foldlight_core.data.spectra import Spectra
 from foldlight_core.readers.arrays.json_form import to_json_form
+from foldlight_core.readers.tables.by_row import AS_TEXT, NOT_A_POINT
+from foldlight_core.readers.tables.cells import typed_column
 
 _BLOCK_VALUES = 200_000
 _FORMULA = r"^'*(\s*[=+\-@]|[\t\r\n])"
 _NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?$"
-_LIKE_A_POINT = re.compile(r"\s*'?[-+−–]?[.,]?\d|.* \(column\)$", re.DOTALL)
-_UNITS = ("C", "nm", "cm-1", "M")
+_LIKE_A_POINT = re.compile(r"\s*'?[-+−–]?[.,]?\d|.* \((column|text)\)$", re.DOTALL)
+_NOT_IN_A_UNIT = re.compile(r'[,;|"\s]+')
 
 
 def json_rows(table: pl.DataFrame) -> orjson.Fragment:
@@ -34,13 +36,10 @@ def table_csv(table: pl.DataFrame) -> Iterator[str]:
 
 
 def spectra_csv(spectra: Spectra) -> Iterator[str]:
-    """A spectrum a row, after its metadata. Headers read `280.0 nm`, or in 2D `pump/probe`.
-
-    A column with a name like a point's is headed `280 (column)`, which the reader undoes.
-    """
+    """A spectrum a row, after its metadata. Headers read `280.0 nm`, or in 2D `pump/probe`."""
     meta = spectra.meta if spectra.meta.width else pl.DataFrame({"sample": spectra.samples})
-    yield _header([f"{n} (column)" if _LIKE_A_POINT.match(n) else n for n in meta.columns])
-    unit = f" {spectra.axes[0].unit}" if spectra.axes[0].unit in _UNITS else ""
+    yield _header(list(map(_heading, meta.iter_columns())))
+    unit = _unit_suffix(spectra.axes[0].unit)
     points = itertools.product(*(map(repr, axis.values.tolist()) for axis in spectra.axes))
     while block := list(itertools.islice(points, _BLOCK_VALUES)):
         yield "".join(f",{'/'.join(point)}{unit}" for point in block)
@@ -51,6 +50,22 @@ def spectra_csv(spectra: Spectra) -> Iterator[str]:
         text = packing.to_json(spectra.values[rows]).decode()
         readings = text[2:-2].replace("null", "").split("],[")
         yield "".join(f"{left},{right}\n" for left, right in zip(labels, readings, strict=True))
+
+
+def _heading(column: pl.Series) -> str:
+    """Its name, with any mark that the reader needs to give the column back as it is."""
+    name = column.name
+    if column.dtype == pl.String:
+        cells = column.alias("").drop_nulls().unique().to_list()
+        if typed_column(name, cells, ".").dtype != pl.String:
+            return name + AS_TEXT
+    return name + NOT_A_POINT if _LIKE_A_POINT.match(name) else name
+
+
+def _unit_suffix(unit: str | None) -> str:
+    if not unit:
+        return ""
+    return f" {unit}" if units.x_unit(unit) == unit else f" [{_NOT_IN_A_UNIT.sub(' ', unit)}]"
 
 
 def spectra_json(spectra: Spectra) -> Iterator[bytes]:

@@ -60,6 +60,8 @@ def check_texts(spectra: _Data) -> _Data:
     for name in (*spectra.meta.columns, *getattr(spectra, "channels", ())):
         if len(name) > MAX_TEXT:
             raise LimitError(f"The name that begins {name[:40]!r} is {over}.")
+    if spectra.meta.estimated_size() <= MAX_TEXT:
+        return spectra
     for column in spectra.meta.select(pl.col(pl.String).str.len_chars() > MAX_TEXT):
         if column.any():
             raise LimitError(

@@ -16,7 +16,7 @@ from tests.support.workloads import mixtures
 TEXTS = ["+ligand", "=1+1", "'+x", "'tis", "-Ca, +Mg", '@"home"', "-5 C"]
 
 
-@pytest.mark.parametrize("unit", ["nm", "cm-1", "C", "M", None])
+@pytest.mark.parametrize("unit", ["nm", "cm-1", "C", "M", "s", "um", "pH", None])
 def test_a_csv_download_uploads_again_unchanged(user, unit):
     names = ["280", "280 nm", "310.5", "-5", "1/2", "x (column)", "=sum", "*", "^y$"]
     meta = {name: [row + index / 8 + 0.01 for row in range(7)] for index, name in enumerate(names)}
@@ -24,6 +24,15 @@ def test_a_csv_download_uploads_again_unchanged(user, unit):
         "axes": [{"values": [280, 281.5, 283, 284.5], "unit": unit}],
         "spectra": np.random.default_rng(0).normal(size=(7, 4)).tolist(),
         "meta": {"sample": TEXTS, "+buffer": TEXTS[::-1], **meta},
+    }
+    form["meta"] |= {
+        "passed": [True, False, None, True, True, False, False],
+        "assay": ["1.5", "NA", "2", None, "n.d.", "4", "5"],
+        "vial": list("1234567"),
+        "7": list("7654321"),
+        "answer": ["true", "false"] * 3 + [None],
+        "remark (text)": list("abcdefg"),
+        "count (text)": list(range(7)),
     }
     form["spectra"][2][1] = None
     first = ok(user.http.post("/v1/datasets", json=form), 201)["id"]

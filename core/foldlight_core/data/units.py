@@ -35,7 +35,7 @@ _Y_UNITS = {
     "mdeg": r"mdeg|millidegrees?(\(theta\))?|(cd|ellipticity|circulardichroism)[(\[]mdeg[)\]]",
     "delta_epsilon": r"delta_?epsilon|δε|mol\.cd",
     "mre": r"mre|mean_?residue_?ellipticity",
-    "counts": r"counts?|cnts?|cts|intensity[(\[](counts|cnts?)[)\]]",
+    "counts": r"(ccd)?(counts?|cnts?|cts)|intensity[(\[](counts|cnts?)[)\]]",
 }
 _QUANTITIES = {
     "temperature": r"((sample|samp\.?|block|well|cell|set|actual|measured|jacket|probe) )?"
@@ -174,7 +174,7 @@ def _spelled_label(header: str) -> Label:
         return Label()
     name, spelling = (match[1], match[2]) if match[2] else (match[3], match[4])
     quantity, unit = _quantity(name), x_unit(spelling)
-    if quantity is None and name in ("", "x", "t") and unit:
+    if quantity is None and name in ("", "x", "x-axis", "x axis", "t") and unit:
         quantity = "temperature" if unit in TEMPERATURE_UNITS else _QUANTITY_OF.get(unit, "time")
     if quantity is None or (unit is None and not match[2]):
         return Label()

@@ -24,6 +24,7 @@ from foldlight_core.readers.tables.cells import Mark, decimal_mark, is_name_colu
 from foldlight_core.readers.tables.grid import CellGrid
 from foldlight_core.readers.tables.headers import is_even, is_unit
 from foldlight_core.readers.tables.locate import locate
+from foldlight_core.readers.tables.preamble import stated_units
 from foldlight_core.readers.text import as_utf8
 from foldlight_core.readers.vendors.exports import find_export
 
@@ -169,6 +170,9 @@ def _body(template: _Template, text: _Text, options: ReadOptions) -> bytes | Non
 
 def _has_same_head(template: _Template, head: bytes) -> bool:
     """Digits count only in the header, where they name a sample, and in a unit such as `cm-1`."""
+    own = b"\n".join(template.head)
+    if head != own and stated_units(head) != stated_units(own):
+        return False
     for number, lines in enumerate(zip(template.head, head.split(b"\n"), strict=True)):
         if lines[0] != lines[1]:
             cells = template.delimiter.join(map(bytes.decode, lines)).split(template.delimiter)

@@ -19,6 +19,7 @@ PLAIN_HEADS = [
     "Temperature (K){d}Sample\n",
 ]
 HEADS = [*PLAIN_HEADS, "nm{d}lot {n}\n", "x{d}y\ncm-{n}{d}a.u.\n", "T{d}2{n} °C\n", "x{d}id\n"]
+HEADS += ["##XUNITS=cm-{n}\n##YUNITS=Transmittance\n", "T{d}a\nX unit: K\n\n"]
 SLIPS = [
     lambda text, d: text.replace("410", "411"),
     lambda text, d: text.replace("\n420", "\n\n420"),

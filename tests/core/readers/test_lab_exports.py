@@ -130,7 +130,25 @@ def test_pantas_own_table_names_the_capillaries_of_its_csv():
     assert upload(FILES["panta.csv"], names).samples == ["wt", "mutant"]
 
 
-def test_signals_that_were_moved_before_their_temperatures_are_refused():
-    rows = [line.split(",")[::-1] for line in lab.prometheus_csv().splitlines()]
+@pytest.mark.parametrize(
+    "order", [[5, 4, 3, 2, 1, 0], [0, 2, 1, 3, 5, 4], [1, 4, 2, 5], [2, 1, 4, 5], [5, 2, 1, 4]]
+)
+def test_a_capillary_keeps_its_own_temperatures_wherever_its_columns_were_moved(order):
+    top = ["Capillary #1 (wt)"] * 3 + ["Capillary #2 (mutant)"] * 3
+    header = ["Time [s]", "Temperature [°C]", "Ratio [-]"] * 2
+    rows = [top, header, *lab.table(T * 60, T, T / 100, T * 60, T + 2, (T + 2) / 50)]
+    run = upload(text([row[column] for column in order] for row in rows))
+    assert run.samples == ["wt", "mutant"]
+    assert_allclose(run.values[:, 1:-1], np.outer([0.01, 0.02], run.axis.values[1:-1]))
+
+
+def test_reversed_columns_keep_each_ramp_and_merged_cells_are_refused():
+    rows = lab.panta_rows()
+    run, turned = upload(text(rows)), upload(text(row[::-1] for row in rows))
+    assert turned.samples == run.samples
+    assert_array_equal(turned.values, run.values)
+    assert_array_equal(turned.channels["330nm refolding"], run.channels["330nm refolding"])
+    top, *rows = (line.split(",") for line in lab.prometheus_csv().splitlines())
+    merged = [cell if column % 3 == 0 else "" for column, cell in enumerate(top)]
     with pytest.raises(FileError, match="no temperatures before it"):
-        upload(text(rows))
+        upload(text(row[::-1] for row in (merged, *rows)))

@@ -192,8 +192,8 @@ def _reading_columns(
             readings.add(column)
     if faulty := [column for column in parsed.texts if column in readings]:
         _refuse_text(table, parsed, faulty)
-    names = listing(dict.fromkeys(spare))
-    return readings, [f"These columns are not spectra, and were left out: {names}."] * bool(spare)
+    note = f"These columns are not spectra, and were left out: {listing(dict.fromkeys(spare))}."
+    return readings, [note] if spare else []
 
 
 def _is_bookkeeping(table: LocatedTable, column: int) -> bool:
@@ -212,8 +212,8 @@ def _is_bookkeeping(table: LocatedTable, column: int) -> bool:
 def _refuse_text(table: LocatedTable, parsed: ParsedRows, columns: Sequence[int]) -> None:
     for column in columns:
         _, words = to_numbers(parsed.texts[column], parsed.mark)
-        for row in words[:1].tolist():
-            raise table.grid.not_a_number(int(parsed.rows[row]), column, table.header)
+        if len(words):
+            raise table.grid.not_a_number(int(parsed.rows[words[0]]), column, table.header)
 
 
 def _curve(table: LocatedTable, parsed: ParsedRows, axis: int, columns: list[int]) -> Curve:

@@ -14,6 +14,7 @@ from foldlight_core.data.spectra import Axis, Spectra, column_key
 from foldlight_core.readers.base import Limits, ReadOptions
 from foldlight_core.readers.instrument import runs_one_way
 from foldlight_core.readers.tables.cells import (
+    Mark,
     any_number,
     is_missing,
     is_name_column,
@@ -33,8 +34,12 @@ from foldlight_core.readers.tables.located import LocatedTable
 
 _PUMP_AND_PROBE = re.compile(r"(-?\d+\.?\d*)/(-?\d+\.?\d*) ?(\S*)")
 _LIKE_A_NUMBER = re.compile(r"[lI]?\d[\dOolI]*(?:[.,][\dOolI]+)?")
-_NOT_A_POINT = " (column)"
+NOT_A_POINT = " (column)"
 """Ends the header of metadata whose name is like a position, in Foldlight's own CSV."""
+AS_TEXT = " (text)"
+"""Likewise, for text that would otherwise be read as numbers or as true and false."""
+_FEWEST_POINTS = 8
+"""On a shorter axis, a spectrum may equal the positions by chance."""
 _LOOKALIKES = str.maketrans("OolI", "0011")
 
 
@@ -43,12 +48,15 @@ def read_rows(
 ) -> Spectra:
     others = _other_columns(table, positions)
     parsed = table.read(others, options, limits, by_row=True)
-    _refuse_second_header(table, parsed)
     axis = _axis(table, positions, parsed)
+    _refuse_second_header(table, parsed, axis)
     values = parsed.numbers
     if options.layout is None:
         _refuse_readings_as_header(table, axis.values, values[0])
-    columns = {column: parsed.texts[column].alias(table.name(column)) for column in others}
+    names = _names_above(table, positions) or table.header
+    if names is not table.header:
+        axis = Axis(axis.values, axis.unit or table.label(positions.columns[0] - 1).unit)
+    columns = {column: parsed.texts[column].alias(names[column]) for column in others}
     corner = units.corner_label(table.name(0))
     if 0 in columns and corner.is_axis and (table.holds_text(0) or corner.is_spectral):
         # A table that was transposed keeps its axis's name in the corner.
@@ -67,13 +75,24 @@ def read_rows(
     return Spectra.build(values, axis, meta=meta, y_unit=positions.y_unit, notes=notes)
 
 
+def _names_above(table: LocatedTable, positions: Positions) -> list[str] | None:
+    """A plate reader names its first columns in one row, and gives the axis in the next.
+
+    That row has only the axis's name before its positions.
+    """
+    first = positions.columns[0]
+    if first < 2 or any(table.header[: first - 1]) or not table.label(first - 1).is_axis:
+        return None
+    return next((row for row in table.other_headers if all(row[:first])), None)
+
+
 def read_flattened(table: LocatedTable, options: ReadOptions, limits: Limits) -> Spectra | None:
     """2D spectra a row, under headers such as `1600/1610 cm-1`; None for any other table."""
     pairs = {
         column: match
         for column, name in enumerate(table.header)
         if "/" in name
-        and not name.endswith(_NOT_A_POINT)
+        and not name.endswith((NOT_A_POINT, AS_TEXT))
         and (match := _PUMP_AND_PROBE.fullmatch(name))
     }
     points = np.array([(float(match[1]), float(match[2])) for match in pairs.values()])
@@ -127,6 +146,9 @@ def metadata(columns: Sequence[pl.Series]) -> pl.DataFrame:
         if column_key(column.name) in seen:
             raise FileError(f"Two columns are called {column.name!r}.")
         seen[column_key(column.name)] = column.name
+    if "well" not in seen and {"well row", "well col"} <= seen.keys():
+        by_key = {column_key(each.name): each.cast(pl.String) for each in columns}
+        columns = [(by_key["well row"] + by_key["well col"]).alias("well"), *columns]
     naming = [
         each for each in columns if is_name_column(each.name) and column_key(each.name) != "id"
     ]
@@ -143,10 +165,17 @@ def _row_metadata(
 ) -> pl.DataFrame:
     named = _named_blanks([each for each in columns if not each.name], table)
     named += [each for each in columns if each.name]
-    names = [unguarded(each.name).removesuffix(_NOT_A_POINT) for each in named]
-    return metadata(
-        [typed_column(n, each.to_list(), parsed.mark) for n, each in zip(names, named, strict=True)]
-    )
+    names = [unguarded(each.name).removesuffix(NOT_A_POINT) for each in named]
+    return metadata([_typed(n, each, parsed.mark) for n, each in zip(names, named, strict=True)])
+
+
+def _typed(name: str, cells: pl.Series, mark: Mark) -> pl.Series:
+    column = typed_column(name.removesuffix(AS_TEXT), cells.to_list(), mark)
+    if not name.endswith(AS_TEXT):
+        return column
+    if column.dtype == pl.String or cells.name.endswith(NOT_A_POINT):
+        return typed_column(name, cells.to_list(), mark)
+    return typed_column("sample", cells.to_list(), mark).alias(column.name)
 
 
 def _other_columns(table: LocatedTable, positions: Positions) -> list[int]:
@@ -158,7 +187,7 @@ def _other_columns(table: LocatedTable, positions: Positions) -> list[int]:
     others = sorted(set(range(table.width)).difference(positions.columns))
     for column in others:
         name, first, last = table.name(column), positions.columns[0], positions.columns[-1]
-        if name.endswith(_NOT_A_POINT):
+        if name.endswith((NOT_A_POINT, AS_TEXT)):
             continue
         mistyped = first < column < last and name[:1].isdigit()
         mistyped |= first - 1 <= column <= last + 1 and _fits_axis(name, column, positions)
@@ -203,16 +232,21 @@ def _axis(table: LocatedTable, positions: Positions, parsed: ParsedRows) -> Axis
     )
 
 
-def _refuse_second_header(table: LocatedTable, parsed: ParsedRows) -> None:
+def _refuse_second_header(table: LocatedTable, parsed: ParsedRows, axis: Axis) -> None:
     """The positions of a second table, pasted below, would pass for a spectrum."""
-    for column, cells in list(parsed.texts.items())[:1]:
-        name = table.name(column)
-        rows = (cells == name).arg_true().to_list() if name else []
-        for row in (row for row in rows[:20] if row and runs_one_way(parsed.numbers[row])):
-            raise FileError(
-                f"On {table.grid.line(int(parsed.rows[row]))} a second table begins, with another "
-                "header. Give each table its own file."
-            )
+    if not parsed.texts:
+        return
+    column, cells = next(iter(parsed.texts.items()))
+    named = (cells == table.name(column)).arg_true().to_list() if table.name(column) else []
+    rows = [row for row in named[:20] if runs_one_way(parsed.numbers[row])]
+    if len(axis) >= _FEWEST_POINTS:
+        starts_alike = np.flatnonzero(parsed.numbers[:, 0] == axis.values[0])
+        rows += starts_alike[(parsed.numbers[starts_alike] == axis.values).all(axis=1)].tolist()
+    if rows := [row for row in rows if row]:
+        raise FileError(
+            f"On {table.grid.line(int(parsed.rows[min(rows)]))} a second table begins, with "
+            "another header. Give each table its own file."
+        )
 
 
 def _refuse_readings_as_header(table: LocatedTable, positions: Floats, first: Floats) -> None:

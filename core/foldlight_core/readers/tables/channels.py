@@ -34,11 +34,12 @@ _CHANNELS = {
     "scattering": r"(back)?scatter(ing)?",
     "turbidity": r"turbidity",
     "radius": r"(cumulant |hydrodynamic )?radius",
-    "dark subtracted": r"dark[ -](subtracted|corrected)|corrected for dark",
+    "dark subtracted": r"dark[ -](subtracted|corrected)|(scope )?corrected for dark",
     "CD": r"cd|circular ?dichroism|ellipticity",
     "absorbance": r"abs(orbance)?",
     "transmittance": r"transmittance|transmission",
     "reflectance": r"reflectance",
+    "irradiance": r"(absolute |relative )?irradiance",
     "dark": r"dark",
     "reference": r"reference",
     "mean": r"mean|average",
@@ -61,8 +62,8 @@ _KIND_COLUMN = re.compile(
     r"(?i)ramp|phase|direction|channel|signal|variable|measurement[ _]?(type)?"
 )
 _MAIN = (
-    "CD", "absorbance", "transmittance", "reflectance", "ratio", "BCM", "dark subtracted",
-    SIGNAL, "330nm", "350nm", "mean",
+    "CD", "absorbance", "transmittance", "reflectance", "ratio", "BCM", "irradiance",
+    "dark subtracted", SIGNAL, "330nm", "350nm", "mean",
 )  # fmt: skip
 # Samples have these names too: heat-treated, Sprague-Dawley, kept in the dark.
 _ALSO_NAMES = re.compile(r"(?i)ht|hv|cd|sd|std|sem|dark|reference|mean|average|ratio|abs")

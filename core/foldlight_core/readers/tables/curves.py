@@ -39,8 +39,9 @@ def tidy(
     if (steps < 0).all() and np.isfinite(positions).all():
         return Curve(positions[::-1], values[:, ::-1])
     placed = np.isfinite(positions)
-    for point in np.flatnonzero(~placed & ~np.isnan(values).all(axis=0))[:1].tolist():
-        raise FileError(f"On {place(point)} there are readings but no value for the axis.")
+    if (stray := ~placed & ~np.isnan(values).all(axis=0)).any():
+        line = place(int(stray.argmax()))
+        raise FileError(f"On {line} there are readings but no value for the axis.")
     points = np.flatnonzero(placed)
     if not len(points):
         raise FileError("A curve has no readings.")
@@ -50,7 +51,7 @@ def tidy(
     differs = ((values != earlier) & ~(np.isnan(values) & np.isnan(earlier))).any(axis=0)
     # Rows that were sorted by something else, or pasted twice, still make one even sweep.
     # A titration may be listed in any order, and have replicates.
-    turn = None if quantity == "concentration" else _turning_point(positions)
+    turn = None if quantity == "concentration" else turning_point(positions)
     if turn is not None and (differs.any() or not is_even(unique)):
         raise TurnsBackError(
             f"The axis turns back on {place(int(points[turn]))}, at {positions[turn]:g}. Give each "
@@ -71,7 +72,8 @@ def tidy(
     return Curve(unique, _averaged(values, inverse), (note,))
 
 
-def _turning_point(positions: Floats) -> int | None:
+def turning_point(positions: Floats) -> int | None:
+    """The first point that goes back by more than a wobble."""
     direction = 1 if positions.argmax() > positions.argmin() else -1
     onward = positions * direction
     behind = np.maximum.accumulate(onward) - onward > _WOBBLE * np.ptp(positions)

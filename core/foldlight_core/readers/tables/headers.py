@@ -28,6 +28,8 @@ _DECORATED = re.compile(
     r"(?i)(?:(x|wl|wn|nm|λ|(?:spc|spectra|[nm]?ir|raman|abs|wave[a-z]*)(?=[ _.]?\d{3}))[ _.]?)?"
     r"([-−]?\d+(?:[.,]\d+)*(?:e[-+]\d+)?)[ _.]?(.*)"
 )
+_OTHER_AXIS = re.compile(r"\[(.+)\]")
+"""A unit that we do not know, as in `7.5 [pH]`."""
 _NUMBERED = re.compile(r"(?i)(wl|wn|wave[a-z]*|λ|lambda|band|pixel|x|v|var|feature)[ _.]?(\d+)")
 _ABSORBANCE_AT = re.compile(r"(?i)(A|OD|Abs) ?(\d{3}(?:[.,]\d+)?)( ?\(?\d+ ?[mc]m\)?)?")
 _CONDITION = re.compile(r"(?i)(path ?length|mrw|mg/ml|buffer|replicate|condition)( ?[(\[].*)?")
@@ -64,6 +66,8 @@ def find_positions(header: Sequence[str]) -> Positions:
                 found[column] = cell
         elif (match := _DECORATED.fullmatch(cell)) and is_number(match[2]):
             unit = units.x_unit(match[3])
+            if not (unit or beside_axis or own) and (other := _OTHER_AXIS.fullmatch(match[3])):
+                unit = other[1]
             # 1C and 2F are wells or clones; a temperature has a degree sign or a space.
             clone = len(match[3]) == 1 and cell == match[2] + match[3] and len(match[2]) == 1
             if unit and (unit not in units.MOLAR or unit in molar) and not clone:

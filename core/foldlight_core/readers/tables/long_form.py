@@ -61,8 +61,9 @@ def read_long(
     keys, groups = _curve_keys(table, parsed, columns, points, axis)
     if not keys and len(axes) == 1:
         return []
-    for row in np.flatnonzero(~np.isfinite(parsed.numbers[:, axes]).all(axis=1))[:1].tolist():
-        raise FileError(f"On {table.grid.line(int(parsed.rows[row]))} the axis has no value.")
+    if not (placed := np.isfinite(parsed.numbers[:, axes]).all(axis=1)).all():
+        line = table.grid.line(int(parsed.rows[placed.argmin()]))
+        raise FileError(f"On {line} the axis has no value.")
     described, measured = _split_columns(table, parsed, columns, keys, groups)
     meta = metadata([_described(table, parsed, column, groups) for column in described])
     label = table.label(axis)
@@ -213,7 +214,8 @@ def _pivoted(
     cube[:, places] = readings
     kept = cube[:, places]
     overwritten = ((kept != readings) & ~np.isnan(readings)).any(axis=0)
-    for row in np.flatnonzero(overwritten)[:1].tolist():
+    if overwritten.any():
+        row = int(overwritten.argmax())
         again = int(np.flatnonzero(places == places[row])[-1])
         first, second = (table.grid.line(int(parsed.rows[each])) for each in (row, again))
         raise FileError(

@@ -162,7 +162,9 @@ class RowScanner:
             if found and self.grid.delimiter != " " and not self._starts_with_axis(index):
                 # A spreadsheet pads every row to the width of its title.
                 widest = min(widest, max(width, len(self.row(found[-1]))))
-            if len(row) > widest + 1 and (found or not self._starts_with_axis(index)):
+            # A header that is one cell too long is still the header, and is refused by its rows.
+            most = widest if found or width == 2 else widest + 1
+            if len(row) > most and (found or not self._starts_with_axis(index)):
                 break  # a title, which is no header of so narrow a table
             if (
                 (2 * filled > width and len(row) > 1)

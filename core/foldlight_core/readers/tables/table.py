@@ -30,6 +30,8 @@ from foldlight_core.readers.tables.headers import (
 from foldlight_core.readers.tables.locate import locate
 from foldlight_core.readers.tables.located import LocatedTable, NoTableError
 from foldlight_core.readers.tables.long_form import read_long
+from foldlight_core.readers.tables.preamble import with_stated_units
+from foldlight_core.readers.tables.ramps import read_heating_and_cooling
 
 _RAMAN_SHIFT = re.compile(r"(?i)raman[ _.]?shift")
 _MOST_WELLS = 384
@@ -88,6 +90,7 @@ def read_located(table: LocatedTable, options: ReadOptions, limits: Limits) -> l
         parts = _read_downward(table, options, limits)
     if any(_RAMAN_SHIFT.search(cell) for cell in table.header[:4]):
         parts = [replace(part, technique=part.technique or "raman") for part in parts]
+    parts = with_stated_units(parts, table)
     return [part.noting(*table.notes) for part in parts]
 
 
@@ -111,6 +114,8 @@ def _read_downward(table: LocatedTable, options: ReadOptions, limits: Limits) ->
     try:
         return read_columns(table, parsed, axis, options, limits)
     except TurnsBackError as error:
+        if parts := read_heating_and_cooling(table, parsed, axis, options, limits):
+            return parts
         if table.header or table.width < 3:
             raise
         advice = "If it has no axis, upload that with it, as a file of one column."

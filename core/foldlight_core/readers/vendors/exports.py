@@ -15,7 +15,7 @@ from foldlight_core.readers.tables.blocks import BlockLayout, read_blocks
 from foldlight_core.readers.tables.cells import any_number
 from foldlight_core.readers.tables.grid import CellGrid
 from foldlight_core.readers.tables.table import read_table
-from foldlight_core.readers.vendors import nanotemper, qpcr, softmax, uncle
+from foldlight_core.readers.vendors import edinburgh, nanotemper, qpcr_tables, softmax, uncle
 
 _OPENING_BYTES = 8192
 _GEN_SETTINGS = {
@@ -81,7 +81,6 @@ def _blocks(*axes: str, **layout: Any) -> Callable[[CellGrid, ReadOptions, Limit
 
 _DYE: dict[str, Any] = {"technique": "fluorescence", "assay": "dye"}
 _INTRINSIC: dict[str, Any] = {"technique": "fluorescence", "assay": "intrinsic"}
-_MXPRO_COLUMNS = ("Reading", "Fluorescence", "Temperature")
 
 QPCR = Export("qPCR", rb"well position\W[^\n]*temperature\W+fluorescence", read_table, **_DYE)
 EXPORTS = (
@@ -93,29 +92,37 @@ EXPORTS = (
         **_DYE,
     ),
     Export(
-        "Roche LightCycler", rb"samplepos\W+samplename\W+prog#", qpcr.read_lightcycler_raw, **_DYE
+        "Roche LightCycler",
+        rb"samplepos\W+samplename\W+prog#",
+        qpcr_tables.read_lightcycler_raw,
+        **_DYE,
     ),
     Export(
         "Roche LightCycler",
         rb"\A\W*x\W+[a-p]\d\d?: |x\W+[a-p]\d\d?: [^\n]*\Wx\W+[a-p]\d",
-        qpcr.read_lightcycler_chart,
+        qpcr_tables.read_lightcycler_chart,
         **_DYE,
     ),
+    Export("Agilent MxPro", rb"ramp/plateau #\W", qpcr_tables.read_mxpro_rows, **_DYE),
     Export(
         "Agilent MxPro",
         rb"segment\W+\d+\W+(plateau|ramp)\W+\d+\W+well",
-        _blocks(
-            "temperature",
-            columns=_MXPRO_COLUMNS,
-            title=r"(?i)Well +(\w+)",
-            dye=r"(?m)^([A-Za-z]\S*(?: \S+)?)\Z",
-            names_samples=True,
-        ),
+        qpcr_tables.read_mxpro_blocks,
         **_DYE,
     ),
+    Export(
+        "Applied Biosystems SDS",
+        rb"sds \d[\d.,]*\W+dissociation curve",
+        qpcr_tables.read_sds,
+        **_DYE,
+    ),
+    Export("Analytik Jena qTOWER", rb"device:\W+qtower", qpcr_tables.read_qtower, **_DYE),
     Export("Agilent MxPro", rb"(?m)^\W?dissociation curve\W", read_table, **_DYE),
     Export(
-        "Qiagen Rotor-Gene", rb"(?m)^\W?channel (cycling|melt|hrm) ", qpcr.read_rotor_gene, **_DYE
+        "Qiagen Rotor-Gene",
+        rb"(?m)^\W?channel (cycling|melt|hrm) ",
+        qpcr_tables.read_rotor_gene,
+        **_DYE,
     ),
     Export(
         "NanoTemper",
@@ -153,6 +160,27 @@ EXPORTS = (
         _blocks("wavelength", main="s1c / r1c"),
         "fluorescence",
     ),
-    Export("Avantes", rb"wave\W+sample\W+dark", _blocks("wave")),
+    Export("Avantes", rb"wave\W+(sample\W+dark|dark\W+ref\W+sample)", _blocks("wave")),
+    Export(
+        "Edinburgh Instruments",
+        rb"labels\W[^\n]*\n\W?type\W+\w+ scan",
+        edinburgh.read_scans,
+        "fluorescence",
+    ),
+    Export("Hitachi", rb"data points\W+nm\W", _blocks("nm")),
+    Export(
+        "Ocean Optics Jaz",
+        rb"data<<<<<\W+w\W+d\W+r\W+s\W+p\W",
+        _blocks(
+            "wavelength",
+            columns=("Wavelength", "dark", "reference", "raw", "processed"),
+            main="processed",
+        ),
+    ),
+    Export(
+        "Wasatch ENLIGHTEN",
+        rb"pixel\W+wavelength\W+wavenumber\W+processed(?![^\n]*processed)",
+        _blocks("wavenumber", "wavelength", main="processed"),
+    ),
     Export("SoftMax Pro", rb"##blocks=", softmax.read_plates),
 )

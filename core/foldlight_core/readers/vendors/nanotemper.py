@@ -5,6 +5,7 @@ share. They differ in where they name these: in the worksheet's name, the header
 """
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -137,34 +138,71 @@ def _columns(
     signals = filled_forward(_labelled_row(heads, "signal") or [])
     above = next((row for row in heads[:-1] if any(map(_CAPILLARY.match, row))), None)
     tops = numbered or filled_forward(above or header)
-    temperatures, cooling = None, False
-    for column, cell in enumerate(header):
-        # Tycho's header has the names that were typed, which may be `Temp` or `Urea (M)`.
-        is_name = signals and tops[column].isdigit()
-        label = units.Label() if is_name else units.read_label(cell)
-        if label.quantity == "temperature":
-            temperatures = units.to_celsius(numbers(column), label.unit)
-            cooling = bool(channels.COOLING.search(cell))
-            continue
+    # Tycho's header has the names that were typed, which may be `Temp` or `Urea (M)`.
+    labels = [
+        units.Label() if signals and top.isdigit() else units.read_label(cell)
+        for top, cell in zip(tops, header, strict=True)
+    ]
+    readings = [
+        column
+        for column, label in enumerate(labels)
+        if not label.quantity and (numbered or header)[column]
+    ]
+    # A merged cell has its text in one column only, so such columns cannot be moved.
+    movable = not signals and all(above[column] for column in readings if above)
+    thermometers = _thermometers(labels, readings, tops, movable)
+    temperatures = {
+        column: units.to_celsius(numbers(column), labels[column].unit)
+        for column in set(thermometers.values())
+    }
+    for column in readings:
+        cell, match = header[column], _CAPILLARY.search(tops[column])
         signal = stated or read_heading(signals[column] if signals else cell)
-        is_reading = tops[column] if numbered else cell
-        if label.quantity or not is_reading:
-            continue
-        if temperatures is None:
-            if signal.channel and _CAPILLARY.search(tops[column]):
+        if column not in thermometers:
+            if signal.channel and (match or above):
                 raise FileError(
                     f"Column {column + 1} ({cell!r}) has no temperatures before it. Keep the "
                     "columns in the order that the instrument wrote them."
                 )
             continue
-        if signal.channel.endswith("derivative") or np.isnan(temperatures).all():
+        at = temperatures[thermometers[column]]
+        if signal.channel.endswith("derivative") or np.isnan(at).all():
             continue
-        match = _CAPILLARY.search(tops[column])
         # Tycho has the signal above the header, and the names in it.
         name = named[column] if named else cell if signals else match[2] if match and above else ""
         channel = signal.channel or _CAPILLARY.sub("", signal.sample).strip().casefold()
-        heading = Heading(match[1] if match else tops[column], channel, cooling or signal.cooling)
-        yield heading, tidy(temperatures, numbers(column)[None], "temperature", place), name or ""
+        cooling = signal.cooling or bool(channels.COOLING.search(header[thermometers[column]]))
+        heading = Heading(match[1] if match else tops[column], channel, cooling)
+        yield heading, tidy(at, numbers(column)[None], "temperature", place), name or ""
+
+
+def _thermometers(
+    labels: list[units.Label], readings: list[int], tops: list[str], movable: bool
+) -> dict[int, int]:
+    """Each reading's column of temperatures: the last before it, as the instrument writes them.
+
+    If the columns are `movable`, it is one of the same capillary, and may follow the reading.
+    """
+
+    def capillary(column: int) -> str | None:
+        return match[1] if movable and (match := _CAPILLARY.search(tops[column])) else None
+
+    every = [column for column, label in enumerate(labels) if label.quantity == "temperature"]
+    own: dict[str | None, list[int]] = {}
+    for column in every:
+        own.setdefault(capillary(column), []).append(column)
+    if not every or not readings:
+        return {}
+    reversed_order = movable and readings[0] < every[0] and readings[-1] < every[-1]
+    found = {}
+    for column in readings:
+        candidates = own.get(capillary(column), every)
+        index = bisect(candidates, column) - (0 if reversed_order else 1)
+        if len(candidates) == 1 and capillary(column):
+            found[column] = candidates[0]
+        elif 0 <= index < len(candidates):
+            found[column] = candidates[index]
+    return found
 
 
 def _numbers(cells: tuple[object, ...], start: int, column: int) -> Floats:
@@ -197,7 +235,8 @@ def _ramps(
 
 
 def _run(columns: list[_Column], overview: list[list[str]], limits: Limits) -> Spectra:
-    curves = [(heading, curve) for heading, curve, _ in columns]
+    in_order = sorted(columns, key=lambda column: (len(column[0].sample), column[0].sample))
+    curves = [(heading, curve) for heading, curve, _ in in_order]
     run = channels.assemble(curves, "C", limits, technique="fluorescence")
     readings = {run.channel or "": run.values, **run.channels}
     for ramp in ("", " refolding"):

@@ -3,23 +3,19 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
+from foldlight_core.base.arrays import Floats
 from foldlight_core.base.errors import FileError, listing
-from foldlight_core.data.spectra import Axis, Spectra, column_key
+from foldlight_core.data.spectra import Spectra, column_key
 from foldlight_core.readers.base import Limits, ReadOptions
 from foldlight_core.readers.tables import channels
-from foldlight_core.readers.tables.blocks import LEAST_MELT_SPAN
-from foldlight_core.readers.tables.cells import is_number
-from foldlight_core.readers.tables.curves import Curve, tidy
+from foldlight_core.readers.tables.curves import tidy
 from foldlight_core.readers.tables.grid import CellGrid
-from foldlight_core.readers.tables.headers import header_numbers, is_counting
-from foldlight_core.readers.tables.locate import locate
-from foldlight_core.readers.tables.located import LocatedTable, padded
-from foldlight_core.readers.tables.table import read_located, read_table
+from foldlight_core.readers.tables.located import padded
+from foldlight_core.readers.tables.table import read_table
 
 _MELT = re.compile(r"(?i:melt curve raw( data)?)|RFU")
 _BESIDE_RFU = re.compile(r"Melt Peaks|d\(RFU\)")
@@ -74,80 +70,6 @@ def without_siblings(names: Sequence[str]) -> list[int]:
     ]
 
 
-def read_lightcycler_raw(grid: CellGrid, options: ReadOptions, limits: Limits) -> list[Spectra]:
-    """Every acquisition of a run is a row. The melt is the segment that spans most degrees."""
-    top = grid.find("(?i:SamplePos)") or 0
-    header = grid.row(top)
-    keys = list(map(column_key, header))
-    if not {"prog#", "seg#", "temp"} <= set(keys):
-        raise FileError("It lacks the columns Prog#, Seg# and Temp.")
-    rows = np.arange(top + 1, len(grid))
-    numbers = grid.read(rows, len(header), limits, (0, 1), options.decimal, header).numbers
-    program, segment, temperatures = (
-        numbers[:, keys.index(name)] for name in ("prog#", "seg#", "temp")
-    )
-    frame = pl.DataFrame({"program": program, "segment": segment, "at": temperatures})
-    at = pl.col("at").fill_nan(None)
-    spans = frame.select((at.max() - at.min()).over("program", "segment").fill_null(0)).to_numpy()
-    if spans.max() < LEAST_MELT_SPAN:
-        raise FileError("It holds amplification cycles, but no melt. Export a run that has one.")
-    widest = spans.argmax()
-    melt = (program == program[widest]) & (segment == segment[widest])
-    table = LocatedTable(grid, rows[melt], len(header), header, [])
-    notes = [] if melt.all() else ["Only the melt was read, and not the run's other segments."]
-    return [part.noting(*notes) for part in read_located(table, options, limits)]
-
-
-def read_lightcycler_chart(grid: CellGrid, options: ReadOptions, limits: Limits) -> list[Spectra]:
-    """An exported chart has `X` and `A1: name` for each well."""
-    table = locate(grid)
-    if is_counting([row[0] for row in table.preview]):
-        raise FileError("It holds amplification cycles. Export the chart of the melting curves.")
-    wells = [cell.partition(": ") for cell in table.header]
-    header = ["Temperature" if well in ("X", "x") else well for well, _, _ in wells]
-    names = {well: name for well, _, name in wells}
-    parts = read_located(replace(table, header=header), options, limits)
-    return [_adding(part, [names.get(well) for well in part.samples]) for part in parts]
-
-
-def read_rotor_gene(grid: CellGrid, options: ReadOptions, limits: Limits) -> list[Spectra]:
-    """A table under each title such as `Channel Melt A.Green`, with a tube a row or a column."""
-    titles = grid.find_all("Channel ").tolist()
-    melts = {
-        name.removeprefix("Channel "): _tubes(grid.only(np.arange(top + 1, stop)), options, limits)
-        for top, stop in pairwise([*titles, len(grid)])
-        if (name := grid.row(top)[0]).startswith(("Channel Melt", "Channel HRM"))
-    }
-    if not melts:
-        raise FileError("It is a Rotor-Gene export without a melt. Export the raw melt channel.")
-    curves = [
-        (channels.Heading(tube, name), Curve(melt.axis.values, values[None]))
-        for name, melt in melts.items()
-        for tube, values in zip(melt.samples, melt.values, strict=True)
-    ]
-    run = channels.assemble(curves, "C", limits)
-    names = {tube: name for melt in melts.values() for tube, name in zip(*melt.meta, strict=True)}
-    return [_adding(run, [names[tube] for tube in run.samples])]
-
-
-def _tubes(grid: CellGrid, options: ReadOptions, limits: Limits) -> Spectra:
-    """`ID` heads the tubes' numbers, and the page's name those that were typed."""
-    if len(grid) < 2 or grid.row(0)[0] != "ID" or len(grid.row(0)) < 2:
-        raise FileError("A melt lacks its header, which begins 'ID'. Export the raw data again.")
-    header = grid.row(0)
-    if is_number(header[1]):
-        tubes, names = header[1:], padded(grid.row(1), len(header))[1:]
-        table = grid.read_exported(np.arange(2, len(grid)), len(header), options, limits)
-        at, values = table[:, 0], table[:, 1:].T
-    else:
-        rows = np.arange(1, len(grid))
-        parsed = grid.read(rows, len(header), limits, (0, 1), options.decimal, header)
-        tubes, names = (parsed.texts[column].to_list() for column in (0, 1))
-        at, values = header_numbers(header[2:]), parsed.numbers[:, 2:]
-    curve = tidy(at, values, "temperature", lambda point: f"reading {point + 1}")
-    return Spectra.build(curve.values, Axis(curve.positions), meta={"sample": tubes, "name": names})
-
-
 def _header_row(grid: CellGrid) -> int | None:
     rows = range(min(len(grid), _MOST_TITLE_ROWS))
     return next((row for row in rows if grid.row(row)[0] == "Well" and grid.row(row)[2:]), None)
@@ -167,9 +89,16 @@ def _melt_region(
         rows = np.arange(top + 1, len(grid))
         parsed = grid.read(rows, len(header), limits, texts, options.decimal, header, pad=True)
         tables.append((parsed.texts[1].to_list(), np.delete(parsed.numbers, texts, axis=1)))
-    (wells, at), (others, values) = tables
+    return as_melts(tables[0], tables[1], limits)
+
+
+def as_melts(
+    temperatures: tuple[list[str], Floats], signals: tuple[list[str], Floats], limits: Limits
+) -> Spectra:
+    """From two tables, each with its wells and a row of numbers for each."""
+    (wells, at), (others, values) = temperatures, signals
     if wells != others or at.shape != values.shape:
-        raise FileError("Its melt region has other wells for temperatures than for signals.")
+        raise FileError("Its tables of temperatures and of signals differ in wells or readings.")
     curves = [
         (
             channels.Heading(well, "fluorescence"),
@@ -179,7 +108,7 @@ def _melt_region(
         if not np.isnan(x).all()
     ]
     if not curves:
-        raise FileError("Its melt region has no readings.")
+        raise FileError("Its melt has no readings.")
     return channels.assemble(curves, "C", limits)
 
 
@@ -193,10 +122,10 @@ def _with_names(spectra: Spectra, setup: CellGrid) -> Spectra:
     well = header.index("well position") if "well position" in header else 0
     rows = (padded(setup.row(row), len(header)) for row in range(top + 1, len(setup)))
     names = {row[well]: row[name] for row in rows}
-    return _adding(spectra, [names.get(sample) for sample in spectra.samples])
+    return with_sample_names(spectra, [names.get(sample) for sample in spectra.samples])
 
 
-def _adding(spectra: Spectra, names: list[str | None]) -> Spectra:
+def with_sample_names(spectra: Spectra, names: list[str | None]) -> Spectra:
     if not any(names) or spectra.find_column("sample name") is not None:
         return spectra
     column = pl.Series("Sample Name", [name or None for name in names], pl.String)
