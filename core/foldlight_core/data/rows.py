@@ -211,6 +211,8 @@ def _absent(column: pl.Series, values: Sequence[Scalar]) -> list[str]:
     keys, wanted = label_keys(column), dict(zip(_keys_in(column, values), values, strict=True))
     found = set(keys.filter(keys.is_in([*(wanted.keys() - {None})])).unique())
     absent = [str(each) for key, each in wanted.items() if key and key not in found]
+    if absent:
+        _refuse_lists_and_ranges(column, absent[:_MOST_SPELLCHECKED])
     if not absent or column.dtype.is_numeric():
         return absent
     present = dict(zip(keys, column, strict=True))
@@ -226,6 +228,19 @@ def _absent(column: pl.Series, values: Sequence[Scalar]) -> list[str]:
                 f"No row has {value!r} in column {column.name!r}. Did you mean {meant!r}?"
             )
     return absent
+
+
+def _refuse_lists_and_ranges(column: pl.Series, absent: Sequence[str]) -> None:
+    """`A1,A2` or `6-8` typed as one value would exclude nothing, and the job would go on."""
+    for value in absent:
+        unknown = f"No row has {value!r} in column {column.name!r}."
+        if column.dtype.is_numeric():
+            if non_numbers(pl.Series([value])) and re.search(r"\d", value):
+                raise InputError(f"{unknown} Give each number by itself, or a range.")
+        elif len(parts := re.split(r"[,;]", value)) > 1:
+            keys = [*filter(None, map(label_key, parts))]
+            if keys and set(keys) <= set(label_keys(column).unique()):
+                raise InputError(f"{unknown} If these are several values, give each by itself.")
 
 
 def _tokens(key: str) -> tuple[str, ...]:

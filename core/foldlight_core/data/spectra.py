@@ -259,12 +259,20 @@ def _arranged(values: ArrayLike, orders: Sequence[Ints]) -> Floats:
     return np.where(infinite, np.nan, matrix) if infinite.any() else matrix
 
 
+def _cells(column: Any) -> Any:
+    """polars needs pyarrow to take a pandas column, so that goes by way of a list."""
+    if hasattr(column, "notna"):
+        return column.astype(object).where(column.notna(), None).tolist()
+    return column
+
+
 def _checked_meta(meta: pl.DataFrame | Mapping[str, Any] | None, n_spectra: int) -> pl.DataFrame:
-    columns = meta.to_dict() if isinstance(meta, pl.DataFrame) else meta or {}
+    given = meta.to_dict() if isinstance(meta, pl.DataFrame) else {} if meta is None else meta
+    columns = {str(name): _cells(column) for name, column in given.items()}
     seen: dict[str, str] = {}
     for name, column in columns.items():
         if len(column) != n_spectra:
             raise InputError(f"Column {name!r} has {len(column)} values for {n_spectra} spectra.")
         if seen.setdefault(column_key(name), name) != name:
             raise InputError(f"Columns {seen[column_key(name)]!r} and {name!r} have the same name.")
-    return pl.DataFrame(dict(columns), strict=False, nan_to_null=True)
+    return pl.DataFrame(columns, strict=False, nan_to_null=True)

@@ -3,7 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
+from pathlib import PurePath, PurePosixPath
 
 from foldlight_core.base.errors import FileError, LimitError
 from foldlight_core.readers.base import Limits, Source
@@ -81,6 +81,10 @@ def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
 
 
 def _is_data(entry: zipfile.ZipInfo) -> bool:
-    path = PurePosixPath(entry.filename.replace("\\", "/"))
-    hidden = "__MACOSX" in path.parts or path.name.startswith((".", "~$"))
-    return not (entry.is_dir() or hidden or path.name.casefold() in _CLUTTER)
+    return not (entry.is_dir() or is_clutter(PurePosixPath(entry.filename.replace("\\", "/"))))
+
+
+def is_clutter(path: PurePath) -> bool:
+    """Whether a system, an editor or the folder watcher made the file for itself."""
+    hidden = path.name.startswith((".", "~$")) or path.name.casefold() in _CLUTTER
+    return hidden or not {"__MACOSX", "foldlight-results"}.isdisjoint(path.parts[:-1])

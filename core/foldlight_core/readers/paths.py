@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from os import PathLike
+from os.path import commonpath
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from pydantic import ValidationError
 
 from foldlight_core.base.errors import InputError, describe_invalid
 from foldlight_core.data.spectra import Spectra
+from foldlight_core.readers.archive import is_clutter
 from foldlight_core.readers.base import ReadOptions, Source
 from foldlight_core.readers.upload import read_upload
 
@@ -23,23 +25,25 @@ def read(files: Place | Iterable[Place], sheet: Place | None = None, **options: 
         raise InputError(describe_invalid(error.errors())) from error
     places = [files] if isinstance(files, str | PathLike) else files
     labels = None if sheet is None else Path(sheet).expanduser().resolve()
-    sources = [
-        Source(name, path.read_bytes())
-        for place in places
-        for name, path in _files(Path(place).expanduser())
-        if path.resolve() != labels
-    ]
+    found = (path for place in places for path in _files(Path(place).expanduser().absolute()))
+    paths = [path for path in dict.fromkeys(found) if path.resolve() != labels]
+    if not paths:
+        raise InputError("There are no files to read.")
+    # As in the client, names keep the folders that tell them apart.
+    common = commonpath([path.parent for path in paths])
+    sources = [Source(path.relative_to(common).as_posix(), path.read_bytes()) for path in paths]
     return read_upload(
         sources, Source(labels.name, labels.read_bytes()) if labels else None, parsed
     )
 
 
-def _files(place: Path) -> Iterator[tuple[str, Path]]:
-    """The file, or all below the folder that are not hidden, each with its name from there."""
+def _files(place: Path) -> Iterator[Path]:
+    """The file, or all below the folder that are neither hidden nor clutter."""
     if not place.is_dir():
-        yield place.name, place
+        yield place
         return
     for path in sorted(place.rglob("*")):
         inner = path.relative_to(place)
-        if path.is_file() and not any(part.startswith(".") for part in inner.parts):
-            yield inner.as_posix(), path
+        hidden = any(part.startswith(".") for part in inner.parts)
+        if path.is_file() and not hidden and not is_clutter(inner):
+            yield path

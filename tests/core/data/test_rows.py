@@ -112,3 +112,9 @@ def test_a_range_reads_decimal_commas_and_names_the_text_that_it_passes_over():
 def test_a_blank_is_not_shown_as_a_label():
     with pytest.raises(InputError, match="'control' and blanks"):
         PLATE.where({"salt": ["KCl"]})
+
+
+@pytest.mark.parametrize("exclude", [{"sample": "A1, b7"}, {"ph": "6-8"}, {"row": "1,2,3"}])
+def test_several_values_typed_as_one_are_refused(exclude):
+    with pytest.raises(InputError, match="by itself"):
+        PLATE.where(exclude=exclude)
