@@ -37,7 +37,9 @@ def table_csv(table: pl.DataFrame) -> Iterator[str]:
 
 def spectra_csv(spectra: Spectra) -> Iterator[str]:
     """A spectrum a row, after its metadata. Headers read `280.0 nm`, or in 2D `pump/probe`."""
-    meta = spectra.meta if spectra.meta.width else pl.DataFrame({"sample": spectra.samples})
+    meta = spectra.meta
+    if _needs_names(spectra):
+        meta = pl.DataFrame([pl.Series("sample", spectra.samples), *meta.get_columns()])
     yield _header(list(map(_heading, meta.iter_columns())))
     unit = _unit_suffix(spectra.axes[0].unit)
     points = itertools.product(*(map(repr, axis.values.tolist()) for axis in spectra.axes))
@@ -50,6 +52,17 @@ def spectra_csv(spectra: Spectra) -> Iterator[str]:
         text = packing.to_json(spectra.values[rows]).decode()
         readings = text[2:-2].replace("null", "").split("],[")
         yield "".join(f"{left},{right}\n" for left, right in zip(labels, readings, strict=True))
+
+
+def _needs_names(spectra: Spectra) -> bool:
+    """Whether a reader could take the first column for the axis, as in `Temperature,0 M,1 M`."""
+    if not spectra.meta.width:
+        return True
+    first = spectra.meta.to_series()
+    if first.dtype == pl.String or spectra.find_column("sample") is not None:
+        return False
+    is_plain_axis = spectra.axes[0].unit in ("nm", "cm-1", "C") and spectra.n_points > 1
+    return not is_plain_axis or units.corner_label(first.name).is_spectral
 
 
 def _heading(column: pl.Series) -> str:

@@ -105,11 +105,12 @@ def _write(pieces: Sequence[bytes | memoryview], folder: Path, role: str, name: 
             for piece in pieces:
                 take(piece)
 
+        takers: list[Callable[[bytes | memoryview], object]] = [digest.update, file.write]
         if size > SMALL_BYTES:
-            map_threads(hand_to, [digest.update, file.write])
+            map_threads(hand_to, takers)
         else:
-            hand_to(digest.update)
-            hand_to(file.write)
+            for take in takers:
+                hand_to(take)
     return BlobFile(role=role, name=name, sha256=digest.hexdigest(), path=file.name, size=size)
 
 

@@ -43,6 +43,20 @@ def test_a_csv_download_uploads_again_unchanged(user, unit):
     assert {key: again[key] for key in form} == form
 
 
+@pytest.mark.parametrize(("first", "unit"), [("temperature", "M"), ("wavelength", "s")])
+def test_a_first_column_of_numbers_does_not_come_back_as_the_axis(user, first, unit):
+    form = {
+        "axes": [{"values": [0, 1, 2], "unit": unit}],
+        "spectra": np.random.default_rng(0).normal(size=(8, 3)).tolist(),
+    }
+    column = list(range(200, 240, 5))
+    dataset = ok(user.http.post("/v1/datasets", json=form | {"meta": {first: column}}), 201)["id"]
+    download = user.http.get(f"/v1/datasets/{dataset}/spectra?format=csv")
+    again = user.spectra(user.upload(("again.csv", download.content))["id"])
+    assert {key: again[key] for key in form} == form
+    assert again["meta"][first] == column
+
+
 def jobs_on(name):
     """For a column of numbers with this name, and one of classes."""
     knn = {"kind": "knn", "k": {"tune": [1, 3]}}

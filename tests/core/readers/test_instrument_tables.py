@@ -156,6 +156,7 @@ def test_true_and_false_are_booleans_unless_that_would_respell_them():
 
 @pytest.mark.parametrize("export", [mxpro, sds, qtower, edinburgh])
 def test_a_damaged_export_is_read_or_refused(export):
-    for content in damaged(export().encode()):
+    content, rng = export().encode(), np.random.default_rng(0)
+    for _ in range(40):
         with refusal_allowed():
-            upload(content)
+            upload(damaged(content, rng))

@@ -142,7 +142,7 @@ def _axis(form: AxisForm, field: str) -> Axis:
     breaks = tuple(sorted(set(form.breaks)))
     if breaks and (breaks[0] < 1 or breaks[-1] >= len(values) or (np.diff(values) < 0).any()):
         raise InputError(f"{field}.breaks must index points of an ascending axis, after its first.")
-    return Axis(values, units.x_unit(form.unit) if form.unit else None, breaks)
+    return Axis(values, (units.x_unit(form.unit) or form.unit) if form.unit else None, breaks)
 
 
 def _matrix(rows: object, field: str, width: int, limits: Limits) -> Floats:

@@ -126,7 +126,8 @@ EXPORTS = (
     ),
     Export(
         "NanoTemper",
-        rb"cap(?:(?<= for cap)(illary)?\.? ?\d|illary[^\n]*\n([^\n]*\n)?[^\n]*time \[s\])",
+        rb"cap(?:(?<= for cap)(illary)?\.? ?\d|illary[^\n]*\n([^\n]*\n)?[^\n]*time \[s\]"
+        rb"|illary #\d[^\n]*\n[^\n]*temperature \[)",
         nanotemper.read_grid,
         **_INTRINSIC,
     ),

@@ -29,6 +29,7 @@ _MXPRO_BLOCKS = BlockLayout(
     dye=r"(?m)^([A-Za-z]\S*(?: \S+)?)\Z",
     names_samples=True,
 )
+_MXPRO_COLUMNS = ("well", "dye", "cycle #", "fluorescence", "temperature")
 _MXPRO_WELLS = {
     str(12 * row + column): f"{letter}{column}"
     for row, letter in enumerate("ABCDEFGH")
@@ -50,8 +51,34 @@ def read_mxpro_rows(grid: CellGrid, options: ReadOptions, limits: Limits) -> lis
     top = grid.find(r"(?i:[^\n]*Ramp/Plateau #)") or 0
     names = ("Segment", "Ramp/Plateau #", "Temperature")
     table = _melt_segment(grid, top, names, options, limits)
-    parts = read_located(table, options, limits)
-    return [_with_wells(_by_dye(part, limits)) for part in parts]
+    keys = list(map(column_key, table.header))
+    if not set(_MXPRO_COLUMNS) <= set(keys):
+        raise FileError(f"It lacks one of the columns {listing(_MXPRO_COLUMNS)}.")
+    well, dye, cycle, signal, at = map(keys.index, _MXPRO_COLUMNS)
+    parsed = table.read([n for n in range(len(keys)) if n not in (signal, at)], options, limits)
+    frame = pl.DataFrame(
+        {keys[n]: parsed.texts[n].str.strip_chars() for n in (well, dye, cycle)}
+        | {keys[n]: parsed.numbers[:, n] for n in (signal, at)},
+        nan_to_null=True,
+    )
+    notes = table.notes
+    # A melt in steps reads each step several times. On a ramp, all readings are of one cycle.
+    if 1 < frame["cycle #"].n_unique() < len(frame) / len(frame.select("well", "dye").unique()):
+        frame = frame.group_by("well", "dye", "cycle #", maintain_order=True).mean()
+        notes += ("The readings of each cycle were averaged.",)
+    curves = [
+        (
+            channels.Heading(str(names[0]), str(names[1])),
+            tidy(
+                own["temperature"].to_numpy(),
+                own["fluorescence"].to_numpy()[None],
+                "temperature",
+                lambda point: f"reading {point + 1}",
+            ),
+        )
+        for names, own in frame.group_by("well", "dye", maintain_order=True)
+    ]
+    return [_with_wells(_noting_channels(channels.assemble(curves, "C", limits))).noting(*notes)]
 
 
 def read_mxpro_blocks(grid: CellGrid, options: ReadOptions, limits: Limits) -> list[Spectra]:
@@ -82,18 +109,6 @@ def _melt_segment(
     melt = (program == program[widest]) & (segment == segment[widest])
     notes = () if melt.all() else ("Only the melt was read, and not the run's other segments.",)
     return LocatedTable(grid, rows[melt], len(header), header, [], notes)
-
-
-def _by_dye(run: Spectra, limits: Limits) -> Spectra:
-    """A row for each well and dye becomes a row for each well, with a channel for each dye."""
-    dyes = run.find_column("dye")
-    if dyes is None:
-        return run
-    curves = [
-        (channels.Heading(well, str(dye)), Curve(run.axis.values, values[None], run.notes))
-        for well, dye, values in zip(run.samples, dyes, run.values, strict=True)
-    ]
-    return _noting_channels(channels.assemble(curves, "C", limits))
 
 
 def _with_wells(run: Spectra) -> Spectra:
