@@ -1,5 +1,6 @@
 """What the lists of datasets, jobs and models share: a search, and names and tags."""
 
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated
@@ -16,11 +17,14 @@ from foldlight_services.naming import Naming, Tag
 from foldlight_services.objects import Document
 from foldlight_services.search import Search
 
+_LOST_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (\d\d(?::?\d\d)?)$")
+
 
 def _iso(text: str) -> datetime:
     """Pydantic by itself would take 2027 for seconds since 1970."""
     try:
-        moment = datetime.fromisoformat(text)
+        # In a URL that is typed by hand, the zone's plus arrives as a space.
+        moment = datetime.fromisoformat(_LOST_PLUS.sub(r"\1+\2", text))
     except ValueError:
         raise ValueError("give a date such as 2027-01-31, or 2027-01-31T08:00:00Z") from None
     return moment.replace(tzinfo=moment.tzinfo or UTC)

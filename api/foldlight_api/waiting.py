@@ -18,6 +18,7 @@ _Answer = TypeVar("_Answer")
 MAX_WAIT_SECONDS = 30
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.002, 0.1
 _BACKOFF = 0.05
+_REST_TO_WORK = 5
 
 
 def preferred_wait(header: str | None) -> float:
@@ -69,6 +70,7 @@ class Waiter(Generic[_Awaited]):
     async def _poll(self) -> None:
         while self._waits:
             self._changed.clear()
+            began = time.thread_time()
             waits = dict(self._waits)
             pending = set(waits.values())
             with suppress(*OUTAGES):
@@ -77,7 +79,9 @@ class Waiter(Generic[_Awaited]):
             for come, awaited in waits.items():
                 if awaited not in pending or self._stopping.is_set():
                     come.set()
-            await asyncio.sleep(_SHORTEST_PAUSE)
+            # Under a stream of commits, a thousand waits must leave the loop to other requests.
+            rest = (time.thread_time() - began) * _REST_TO_WORK
+            await asyncio.sleep(min(max(rest, _SHORTEST_PAUSE), _LONGEST_PAUSE))
             pause = min((time.monotonic() - self._newest) * _BACKOFF, _LONGEST_PAUSE)
             await _until(self._changed, _LONGEST_PAUSE if self._database.embedded else pause)
 

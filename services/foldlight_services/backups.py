@@ -10,12 +10,15 @@ from foldlight_services.settings import Settings
 
 
 def save(settings: Settings, backup: Path) -> None:
+    if not backup.parent.is_dir():
+        raise SetupError(f"There is no folder {backup.parent}.")
     _copy(_database_file(settings), backup)
 
 
 def restore(settings: Settings, backup: Path) -> None:
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    _copy(backup, _database_file(settings))
+    # SQLite would make a log beside the backup, whose disk may be read-only.
+    _copy(backup, _database_file(settings), immutable=not _log_of(backup).exists())
 
 
 def _database_file(settings: Settings) -> Path:
@@ -24,19 +27,27 @@ def _database_file(settings: Settings) -> Path:
     return settings.data_dir / SQLITE_FILE
 
 
-def _copy(source: Path, target: Path) -> None:
+def _log_of(database: Path) -> Path:
+    return database.with_name(f"{database.name}-wal")
+
+
+def _copy(source: Path, target: Path, *, immutable: bool = False) -> None:
     """One consistent snapshot, which appears under its name only when it is whole."""
     if not source.is_file():
         raise SetupError(f"There is no {source}.")
     # SQLite would replay another database's log into the copy.
-    for existing in (target, target.with_name(f"{target.name}-wal")):
+    for existing in (target, _log_of(target)):
         if existing.exists():
             raise SetupError(f"{existing} exists, and is left as it is.")
     partial = target.with_name(f"{target.name}.partial")
     partial.unlink(missing_ok=True)
     partial.touch(mode=0o600)
+    address = f"{source.resolve().as_uri()}?immutable={immutable:d}"
     try:
-        with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(partial)) as new:
+        with (
+            closing(sqlite3.connect(address, uri=True)) as old,
+            closing(sqlite3.connect(partial)) as new,
+        ):
             old.execute("SELECT version_num FROM alembic_version")
             old.backup(new)
             if (verdict := new.execute("PRAGMA quick_check").fetchone()[0]) != "ok":

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, and_, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, and_, bindparam, exists, func, select
 
 from foldlight_services import objects
 from foldlight_services.database import Database
@@ -17,6 +17,7 @@ from foldlight_services.objects import Document
 from foldlight_services.problems import ProblemError
 from foldlight_services.tables import events
 
+_Project = str | ColumnElement[str]
 START, NOW = "start", "now"
 _NUMBERING_LOCK = 0x466F6C64
 _NUMBERED_AT_ONCE = 10_000
@@ -69,9 +70,7 @@ def quiet(database: Database, places: Collection[Place]) -> set[Place]:
     found: set[Place] = set()
     with database.read() as connection:
         for project in {place.project for place in places}:
-            unnumbered, last = connection.execute(
-                select(exists().where(_unnumbered(project)), _last(project).scalar_subquery())
-            ).one()
+            unnumbered, last = connection.execute(_STATE, {"owner": project}).one()
             if not unnumbered:
                 found |= {p for p in places if p.project == project and p.position >= last}
     return found
@@ -110,7 +109,7 @@ def _number(database: Database, project: str) -> int:
         return connection.execute(update.values(position=ranked.c.rank + last)).rowcount
 
 
-def _unnumbered(project: str) -> ColumnElement[bool]:
+def _unnumbered(project: _Project) -> ColumnElement[bool]:
     return and_(events.c.project == project, events.c.position.is_(None))
 
 
@@ -122,8 +121,13 @@ def _newest(query: Select[Any]) -> Select[Any]:
     return query.order_by(events.c.position.desc()).limit(1)
 
 
-def _last(project: str) -> Select[Any]:
+def _last(project: _Project) -> Select[Any]:
     return select(func.coalesce(func.max(events.c.position), 0)).where(events.c.project == project)
+
+
+_STATE = select(
+    exists().where(_unnumbered(bindparam("owner"))), _last(bindparam("owner")).scalar_subquery()
+)
 
 
 def _view(row: Row[Any]) -> Document:

@@ -9,6 +9,16 @@ from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validat
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 MIB = 2**20
+_CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
+
+
+def _memory_bytes() -> int:
+    """The machine's memory, or a container's limit where that is lower."""
+    total: int = psutil.virtual_memory().total
+    try:
+        return min(total, int(_CONTAINER_MEMORY.read_text()))
+    except (OSError, ValueError):
+        return total
 
 
 class Settings(BaseSettings):
@@ -24,9 +34,7 @@ class Settings(BaseSettings):
     long_job_seconds: PositiveFloat = 3
     lease_seconds: PositiveFloat = 20
     job_seconds: PositiveFloat = 4 * 3600
-    job_memory_mb: PositiveInt = Field(
-        default_factory=lambda: psutil.virtual_memory().total // MIB // 2
-    )
+    job_memory_mb: PositiveInt = Field(default_factory=lambda: _memory_bytes() // MIB // 2)
     parsers: PositiveInt = 2
     parse_seconds: PositiveFloat = 300
     parse_memory_mb: PositiveInt = 8192

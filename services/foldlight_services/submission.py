@@ -1,19 +1,17 @@
 """Checks a job and puts it in the queue."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from sqlalchemy import Connection
 
 from foldlight_core.base.choices import Choice
 from foldlight_core.base.params import find_all
-from foldlight_core.learning.serving.artifact import Artifact
 from foldlight_core.spec import JobSpec
 from foldlight_services import datasets, jobs, models, objects, queue
 from foldlight_services.appending import append
 from foldlight_services.database import Database
-from foldlight_services.formats import Part
 from foldlight_services.handover import StoredBlob
 from foldlight_services.idempotency import Repeatable
 from foldlight_services.objects import Actor, Document
@@ -32,7 +30,7 @@ def submit(
 ) -> Document:
     """Aliases are resolved now, so moving one later does not change the job.
 
-    `check_against` gets the outlines and models, each named as the spec names it, for `check`.
+    `check_against` gets the outlines and models, each named as the spec names it.
     """
 
     def prepare() -> Callable[[Connection], str]:
@@ -63,13 +61,6 @@ def submit(
 
     request = Repeatable(actor.project, idempotency_key, ["job", as_written])
     return jobs.get(database, actor.project, request.once(database, prepare))
-
-
-def check(spec: JobSpec, parts: Sequence[Part]) -> None:
-    spec.check(
-        {part.name: part.outline() for part in parts if part.role == "outline"},
-        {part.name: Artifact.load(part.content()) for part in parts if part.role == "artifact"},
-    )
 
 
 def _lane(spec: JobSpec, dataset: Document) -> str:

@@ -70,10 +70,9 @@ class Workspace:
     def keep(self, files: Iterable[BlobFile]) -> None:
         """Cache files that have just been stored, so that their first use reads no database."""
         for file in files:
-            if file["size"] > _WORTH_KEEPING_BYTES:
-                # They are safe in the database, so a cache that cannot take them is no failure.
-                with suppress(OSError):
-                    self._add(file["sha256"], Path(file["path"]))
+            # A copy that may never be used must not take the room that the database needs.
+            if file["size"] > _WORTH_KEEPING_BYTES and self._free_bytes() > self._cache_bytes:
+                self._add(file["sha256"], Path(file["path"]))
 
     def forget_deleted(self, hashes: Sequence[str]) -> None:
         """Drop the cached copies of those that the database no longer has."""
@@ -83,12 +82,15 @@ class Workspace:
     @contextmanager
     def room_to_delete(self) -> Iterator[None]:
         """On a disk that is nearly full, give up the reserve while inside."""
-        if shutil.disk_usage(self._reserve.parent).free < _RESERVE_BYTES:
+        if self._free_bytes() < _RESERVE_BYTES:
             self._reserve.unlink(missing_ok=True)
         try:
             yield
         finally:
             self._keep_reserve()
+
+    def _free_bytes(self) -> int:
+        return shutil.disk_usage(self._reserve.parent).free
 
     def _keep_reserve(self) -> None:
         if self._database.embedded:
@@ -147,9 +149,9 @@ class Workspace:
         self._add(sha256, path)
 
     def _add(self, sha256: str, path: Path) -> None:
-        # Anyone may remove the cache at any time.
-        self._cache.mkdir(mode=0o700, exist_ok=True)
-        with suppress(FileExistsError, FileNotFoundError):
+        # Anyone may remove the cache at any time, and some file systems have no hard links.
+        with suppress(OSError):
+            self._cache.mkdir(mode=0o700, exist_ok=True)
             os.link(path, self._cache / sha256)
         self._added_bytes += path.stat().st_size
         if self._added_bytes > self._cache_bytes / 20:

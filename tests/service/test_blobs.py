@@ -1,5 +1,7 @@
+import os
 import random
 import threading
+from pathlib import Path
 
 import pytest
 from sqlalchemy import select
@@ -62,6 +64,17 @@ def test_collection_never_takes_content_that_is_being_used_again(database, tmp_p
     finally:
         done.set()
         collector.join()
+
+
+def test_a_disk_without_hard_links_only_goes_without_the_cache(database, settings, monkeypatch):
+    def refuse(source, _):
+        raise PermissionError if source.exists() else FileNotFoundError
+
+    monkeypatch.setattr(os, "link", refuse)
+    workspace = Workspace(settings, database)
+    with workspace.scratch() as folder:
+        blob = {"role": "file", "name": "", "sha256": attach(database, folder, "a", b"1.0")}
+        assert Path(workspace.fetch(blob, folder)["path"]).read_bytes() == b"1.0"
 
 
 def test_the_cache_stays_bounded_and_spares_files_in_use(database, settings, tmp_path):

@@ -3,8 +3,12 @@
 import stat
 
 import psutil
+import pytest
 
 from foldlight_core.simulate.melts import simulate_plate
+from foldlight_services import backups
+from foldlight_services.problems import SetupError
+from foldlight_services.settings import Settings
 from tests.support.api import Api, ok
 from tests.support.server import Server, foldlight, until
 from tests.support.workloads import PLATE, calibrate, mixtures, start_endless
@@ -61,6 +65,8 @@ def test_a_backup_of_a_live_service_restores_whole(tmp_path):
         ]
         before = [api.http.get(f"/v1/{route}").content for route in routes]
         assert foldlight("backup", backup, data_dir=old).returncode == 0
+        with pytest.raises(SetupError, match="no folder"):
+            backups.save(Settings(data_dir=old, database_url=None), new / "backup")
         assert "Another Foldlight" in foldlight("serve", data_dir=old).stderr
     assert "exists" in foldlight("restore", backup, data_dir=old).stderr
     (old / "foldlight.sqlite").rename(old / "foldlight.sqlite-wal")

@@ -42,6 +42,9 @@ def test_datasets_are_found_by_file_sample_tag_and_date(user):
         assert found(user, "datasets", **wanted) == [plate["id"]]
     assert found(user, "datasets", created_after=other["created_at"][:10] + "T00:00:00-00:00")
     assert found(user, "datasets", created_before="2001-01-01") == []
+    # Typed into a URL, this is 23:59 ahead of UTC, and so a day before the dataset was made.
+    typed = f"/v1/datasets?created_before={other['created_at'][:19]}+23:59"
+    assert ok(user.http.get(typed))["items"] == []
     assert found(user, "datasets", created_after="2001-01-01", q="s29") == [other["id"]]
     problem(user.http.get("/v1/datasets?created_after=2027"), 422, "invalid-input")
     user.http.delete(f"/v1/datasets/{plate['id']}")

@@ -1,9 +1,16 @@
+import itertools
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
-from foldlight_services import jobs, queue, sweeper
+from foldlight_services import blobs, formats, jobs, queue, sweeper
 from foldlight_services.objects import Actor
+from foldlight_services.workspace import Workspace
+from foldlight_worker.slot import Slot
 
 SPEC = {"analysis": "preprocess", "dataset": "ds"}
 
@@ -58,6 +65,37 @@ def test_only_the_attempt_that_holds_the_lease_stores_a_result(database):
     with database.write() as connection:
         queue.succeed(connection, fresh, {})
     assert jobs.cancel(database, Actor("key", "a"), fresh.id)["status"] == "successful"
+
+
+def test_a_late_attempt_leaves_the_stored_tables_alone(database, settings, tmp_path):
+    slot = Slot(settings, database, Workspace(settings, database), "w", lambda: False)
+
+    def store(held, table):
+        tables = [formats.write_bytes(table, tmp_path, "table", "fits")]
+        slot._store(held, {"head": {}, "tables": tables, "model": None, "dataset": None})
+
+    enqueue(database, 1)
+    stale = claim(database, lease=-1)
+    sweeper.requeue_expired(database)
+    store(claim(database), b"fresh")
+    with pytest.raises(queue.LeaseLostError):
+        store(stale, b"stale")
+    with database.read() as connection:
+        (table,) = blobs.of(connection, stale.id, "table")
+    assert blobs.read(database, table["sha256"]) == b"fresh"
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_machine_that_slept_keeps_its_running_jobs(database, settings, monkeypatch):
+    enqueue(database, 2)
+    held, swept = claim(database, lease=-1), threading.Event()
+    dispatcher = SimpleNamespace(pending=swept.set)
+    clock = SimpleNamespace(time=itertools.count(step=3600).__next__, monotonic=time.monotonic)
+    monkeypatch.setattr(sweeper, "time", clock)
+    with closing(sweeper.Sweeper(database, dispatcher, settings)):
+        assert swept.wait(60)
+    queue.renew(database, held, 60, 0.5)
+    assert jobs.get(database, "a", held.id)["progress"] == 0.5
 
 
 def test_a_job_is_given_up_after_three_lost_leases_but_not_for_being_handed_back(database):

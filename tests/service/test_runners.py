@@ -3,6 +3,7 @@ import sys
 from contextlib import closing
 
 import psutil
+import pytest
 
 from foldlight_core.simulate.melts import simulate_plate
 from foldlight_services import schema
@@ -43,3 +44,11 @@ def test_a_job_that_waits_for_the_compiler_says_so(tmp_path, monkeypatch):
         job = server.api.submit("melt_fit", server.api.upload_spectra(simulate_plate())["id"])
         assert "Compiling" in until(lambda: server.api.job(job["id"])["message"])
     assert "Compiling" in server.log.read_text()
+
+
+@pytest.mark.parametrize(("limit", "megabytes"), [("1073741824\n", 512), ("max\n", None)])
+def test_a_job_may_take_half_of_a_containers_memory(tmp_path, monkeypatch, limit, megabytes):
+    (tmp_path / "memory.max").write_text(limit)
+    monkeypatch.setattr("foldlight_services.settings._CONTAINER_MEMORY", tmp_path / "memory.max")
+    half_the_machine = psutil.virtual_memory().total // 2**21
+    assert Settings(data_dir=tmp_path).job_memory_mb == (megabytes or half_the_machine)

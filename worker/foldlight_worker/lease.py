@@ -47,7 +47,8 @@ class Lease:
     def _keep(self) -> None:
         while not self.lost and not self._done.wait(_BEAT_SECONDS):
             try:
-                with suppress(*OUTAGES):
+                # A full disk must not end the renewals for good.
+                with suppress(OSError, *OUTAGES):
                     seconds = self._settings.lease_seconds
                     message = COMPILING if self._runner.compiling else None
                     queue.renew(self._database, self._held, seconds, self._progress, message)
