@@ -32,11 +32,13 @@ def covered(found, name, truth):
 
 
 def binding(api, random):
-    for dye in False, True:
+    for signal in "ratio", "330nm", "dye":
         plates = []
         for seed in range(100, 120):
             truth = {f"c{k}": 10 ** random.uniform(-6.3, -4) for k in range(10)}
-            plate = simulate_binding(seed, truth | {f"n{k}": np.inf for k in range(5)}, dye=dye)
+            plate = simulate_binding(
+                seed, truth | {f"n{k}": np.inf for k in range(5)}, signal=signal
+            )
             found = table(api, "binding", plate, "binding", protein=5e-6)
             true_kd = pl.Series([truth.get(name) for name in found["series"]], dtype=pl.Float64)
             plates.append(found.select("kd", "kd_low", "kd_high", truth=true_kd))
@@ -44,7 +46,7 @@ def binding(api, random):
         binders, others = found.drop_nulls("truth"), found.filter(pl.col("truth").is_null())
         near = (binders["kd"] / binders["truth"]).is_between(1 / 1.5, 1.5).fill_null(False).mean()
         print(
-            f"binding, {'dye' if dye else 'nanoDSF'}: {near:.1%} of {len(binders)} within 1.5×; "
+            f"binding, {signal}: {near:.1%} of {len(binders)} within 1.5×; "
             f"covered: {covered(binders, 'kd', binders['truth'].to_numpy())}; "
             f"{others['kd'].count()} of {len(others)} non-binders have a Kd"
         )

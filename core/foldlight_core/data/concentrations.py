@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from foldlight_core.base.arrays import Floats
+from foldlight_core.base.arrays import Floats, Ints
 from foldlight_core.base.errors import InputError, listing
 from foldlight_core.data.groups import Groups
-from foldlight_core.data.labels import label_key
+from foldlight_core.data.labels import label_codes, label_key, label_texts
 from foldlight_core.data.spectra import Outline
 from foldlight_core.data.units import MOLAR, x_unit
 
@@ -21,6 +22,7 @@ _NOT_MOLAR = re.compile(r"(?i).*(g ?/|%|ppm|ppb|equiv|\beq\b|\blog).*|[mμunp]?g
 _NOTHING = {None, "-", "–", "apo", "none", "na", "n/a", "control", "dmso", "vehicle", "no ligand"}
 _NOTHING |= {"blank", "buffer", "empty", "no protein"}
 _NUMBERED = re.compile(r"(.+?)[-_ #]+\d+")
+_CONDITIONS = {"protein", "target", "variant", "construct", "mutant", "buffer", "ph", "condition"}
 LEAST_CONCENTRATIONS = 4
 
 
@@ -87,22 +89,47 @@ def molar(outline: Outline, column: pl.Series, most: float, *, blank_is_zero: bo
     return found
 
 
+class Titrations(NamedTuple):
+    groups: Groups
+    conditions: Ints
+    """A number for each row's protein and buffer, where those tell titrations apart."""
+    note: str | None
+    """Says which columns were used, where no parameter named one."""
+
+
 def find_titrations(
     outline: Outline, series: str | None, usual: Sequence[str], concentrations: Floats
-) -> tuple[Groups, str | None]:
-    """Each row's series, and a note where no parameter named it.
+) -> Titrations:
+    """Each row's series.
 
     By default it is the first of the `usual` columns that parts the rows into titrations, or else
-    the stem that numbered samples share, as `P6` in `P6-1` to `P6-9`.
+    the stem that numbered samples share, as `P6` in `P6-1` to `P6-9`. A series that holds whole
+    titrations of several proteins or buffers is parted by those columns too.
     """
+    conditions = np.zeros(len(outline), np.int64)
     if series is not None:
-        return Groups.of(outline.column(series)), None
-    for column in _series_columns(outline, usual, concentrations):
-        groups = Groups.of(column)
-        if 0 < len(groups.names) < len(outline):
-            note = f"The series were told apart by {column.name!r}; 'series' names another column."
-            return groups, note if len(groups.names) > 1 else None
-    return Groups.series(outline, None), None
+        return Titrations(Groups.of(outline.column(series)), conditions, None)
+    candidates = map(Groups.of, _series_columns(outline, usual, concentrations))
+    first = next((each for each in candidates if 0 < len(each.names) < len(outline)), None)
+    groups = first or Groups.series(outline, None)
+    used = [str(groups.column)] if len(groups.names) > 1 else []
+    for column in (each for each in outline.columns if label_key(each.name) in _CONDITIONS):
+        labels = label_texts(column).fill_null("none")
+        finer = Groups.of(groups.labels + ", " + labels if first or used else labels)
+        before, after = (_levels(each, concentrations) for each in (groups, finer))
+        if len(after) > len(before) and np.median(after) >= LEAST_CONCENTRATIONS:
+            groups, conditions = finer, conditions * len(outline) + label_codes(column)
+            conditions = np.unique(conditions, return_inverse=True)[1]
+            used.append(column.name)
+    note = f"The series were told apart by {listing(used)}; 'series' names another column."
+    return Titrations(groups, conditions, note if used else None)
+
+
+def _levels(groups: Groups, concentrations: Floats) -> Ints:
+    """The number of concentrations in each group that has any above zero."""
+    dosed = np.isin(groups.codes, groups.codes[concentrations > 0]) & (groups.codes >= 0)
+    pairs = np.unique(np.column_stack([groups.codes, concentrations])[dosed], axis=0)
+    return np.unique(pairs[:, 0], return_counts=True)[1]
 
 
 def _series_columns(
@@ -114,8 +141,7 @@ def _series_columns(
     stems = [_NUMBERED.fullmatch(name) for name in outline.samples]
     if all(stem or amount == 0 for stem, amount in zip(stems, concentrations, strict=True)):
         names = pl.Series("sample", [stem and stem[1] for stem in stems], pl.String)
-        groups = Groups.of(names)
-        levels = [len(set(concentrations[groups.codes == k])) for k in range(len(groups.names))]
+        levels = _levels(Groups.of(names), concentrations)
         if len(levels) > 1 and np.median(levels) >= LEAST_CONCENTRATIONS:
             yield names
 

@@ -1,6 +1,7 @@
 """Simulated titrations with a ligand or a denaturant, with known truth."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,16 +28,14 @@ def simulate_binding(
     *,
     protein: float = 5e-6,
     top: float = 1e-3,
-    dye: bool = False,
+    signal: Literal["ratio", "330nm", "dye"] = "ratio",
     replicates: int = 2,
-    noise: float = 1.0,
 ) -> Spectra:
     """Melts at 11 concentrations of each compound, in steps of 2.5 from `top`, and without it.
 
     `compounds` gives each Kd in mol/L, the same at every temperature; a negative one binds the
     unfolded protein. Free ligand is solved at each temperature, so depletion skews the melts. Each
     well has errors of pipetting (3 %) and temperature (0.1 °C), and a brightness of its own.
-    `noise` scales the errors of the readings.
     """
     random = np.random.default_rng(seed)
     doses = np.repeat(np.r_[0, top / 2.5 ** np.arange(10, -1, -1)], replicates)
@@ -52,15 +51,20 @@ def simulate_binding(
     bound = 2 * total / (both + np.sqrt(both**2 - 4 * protein * total))
     other = (1 - bound) * odds / (1 + odds)
     unfolded, warming = np.where(kd > 0, other, 1 - other), temperatures - 25
-    if dye:
+    if signal == "dye":
         # The dye is quenched on heating, and leaves as the unfolded protein aggregates.
         aged = np.cumsum(unfolded > 0.97, axis=1) * 0.5
         clean = 900 - 4 * warming + 6000 * unfolded * np.exp(-0.01 * warming - (aged / 18) ** 2)
-        values = clean * random.lognormal(0, 0.1, wells) + random.normal(0, 12 * noise, clean.shape)
+        values = clean * random.lognormal(0, 0.1, wells) + random.normal(0, 12, clean.shape)
+    elif signal == "330nm":
+        # Tryptophan loses 1 to 2 % of its light with each degree, and more as it leaves the core.
+        rates = random.uniform(0.01, 0.02, (2, 1))
+        native, denatured = np.exp(-rates * (temperatures - 50)) * [[1000], [600]]
+        clean = native + unfolded * (denatured - native)
+        values = clean * random.lognormal(0, 0.05, wells) + random.normal(0, 3, clean.shape)
     else:
         clean = 0.6 + 5e-4 * warming + unfolded * (0.16 - 2e-4 * warming)
-        errors = random.normal(0, 0.004, wells) + random.normal(0, 1e-3, clean.shape)
-        values = clean + noise * errors
+        values = clean + random.normal(0, 0.004, wells) + random.normal(0, 1e-3, clean.shape)
     names = np.repeat(list(compounds), len(doses))
     meta = {
         "sample": [f"{name} {index % len(doses) + 1}" for index, name in enumerate(names)],
@@ -73,7 +77,7 @@ def simulate_binding(
         Axis(temperatures, "C"),
         meta=meta,
         technique="fluorescence",
-        channel=None if dye else "ratio",
+        channel=None if signal == "dye" else signal,
         name="Simulated titrations",
     )
 

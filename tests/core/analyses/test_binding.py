@@ -72,7 +72,9 @@ def test_intervals_cover_the_truth():
 
 @pytest.mark.parametrize("kind", ["dye", "falling", "single wells", "no apo", "stray well"])
 def test_other_experiments_give_the_same_kd(kind):
-    spectra = one(dye=kind == "dye", replicates=1 if kind == "single wells" else 2)
+    spectra = one(
+        signal="dye" if kind == "dye" else "ratio", replicates=1 if kind == "single wells" else 2
+    )
     if kind == "falling":
         spectra = replace(spectra, values=2 - spectra.values)
     if kind == "no apo":
@@ -157,10 +159,19 @@ def test_spectra_over_temperature_give_the_kd_of_their_melts(names, signal):
 
 def test_baselines_that_decay_do_not_bias_kd():
     truth = dict(zip("abcdefghij", np.geomspace(5e-7, 1e-4, 10), strict=True))
-    plate = simulate_binding(0, truth, noise=0)
-    unfolded, warming = unfolded_fractions(plate), plate.axis.values - 25
-    light = (1 - unfolded) * np.exp(-0.02 * warming) + 0.5 * unfolded * np.exp(-0.015 * warming)
-    light += np.random.default_rng(0).normal(0, 0.001, light.shape)
-    found = rows(replace(plate, values=1000 * light, channel="330nm"))
+    found = rows(simulate_binding(0, truth, signal="330nm"))
     assert np.mean([found[name]["kd"] / kd for name, kd in truth.items()]) == pytest.approx(1, 0.08)
     assert sum(found[k]["kd_low"] < kd < found[k]["kd_high"] for k, kd in truth.items()) >= 9
+
+
+def test_one_compound_on_two_proteins_is_two_titrations_with_their_own_apo_wells():
+    a, b = simulate_binding(1, {"WT": 4e-6}), simulate_binding(4, {"L9A": 6e-5})
+    meta = pl.concat([a.meta, b.meta]).select(
+        "ligand",
+        protein="compound",
+        compound=pl.when(pl.col("ligand") > 0).then(pl.lit("ATP")).otherwise(pl.lit("DMSO")),
+    )
+    found = rows(Spectra.build(np.vstack([a.values, b.values]), a.axis, meta=meta))
+    assert {name: row["kd"] for name, row in found.items()} == pytest.approx(
+        {"ATP, WT": 4e-6, "ATP, L9A": 6e-5}, rel=0.2
+    )

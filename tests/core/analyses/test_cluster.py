@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 from foldlight_core.base.errors import InputError, LimitError
 from foldlight_core.numerics.clustering.trees import divide
 from foldlight_core.spec import analyse
-from tests.support.exploration import on_axis, three_classes
+from tests.support.exploration import band, on_axis, three_classes
 
 DISTANCES = ["euclidean", "cosine", "mahalanobis", "manhattan", "maximum", "wasserstein"]
 
@@ -148,3 +148,13 @@ def test_memory_follows_the_matrix(analysis, params):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 2 * spectra.values.nbytes
+
+
+@pytest.mark.parametrize("method", ["kmeans", "hierarchical"])
+def test_one_group_that_varies_in_strength_is_not_said_to_fall_into_clusters(method):
+    random = np.random.default_rng(0)
+    values = random.normal(1, 0.2, (150, 1)) * band(1400) + random.normal(0, 0.002, (150, 301))
+    one = analyse("cluster", on_axis(values), params={"method": method})
+    assert one.summary["silhouette"] > 0.4
+    assert "slices of one group" in one.verdict
+    assert "fall into 3" in analyse("cluster", three_classes(), params={"method": method}).verdict

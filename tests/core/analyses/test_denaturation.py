@@ -193,3 +193,28 @@ def test_wavelengths_that_the_denaturant_blacks_out_do_not_count(far_uv):
     row = first(Spectra.build(values, Axis(nm, "nm"), meta={"urea": urea}))
     assert [row["dg"], row["cm"]] == pytest.approx([24, 4], rel=0.03)
     assert row["flags"] == []
+
+
+@pytest.mark.parametrize("cell", ["10 °C", "10C", "10,0", "283.15"])
+def test_a_temperature_is_read_as_people_type_it(cell):
+    curves = replace(simulate_denaturation(0, 20.0), meta=pl.DataFrame({"temperature": [cell]}))
+    assert first(curves)["at"] == pytest.approx(10)
+
+
+def test_a_temperature_that_is_no_number_is_not_taken_for_25():
+    curves = replace(simulate_denaturation(0, 20.0), meta=pl.DataFrame({"temperature": ["on ice"]}))
+    with pytest.raises(InputError, match="'on ice'"):
+        table(curves)
+    assert first(curves, temperature=0)["at"] == 0
+
+
+def test_unnamed_curves_take_the_names_of_their_variants():
+    curves = replace(simulate_denaturation(), meta=pl.DataFrame({"Variant": ["WT", "L9A"]}))
+    assert dict(table(curves)["series", "dg"].rows()) == pytest.approx({"WT": 20, "L9A": 26}, 0.1)
+
+
+def test_one_protein_in_two_buffers_gets_two_fits():
+    a, b = simulate_denaturant_melts(), simulate_denaturant_melts(1, tm=52)
+    meta = {"urea": np.tile(a.numbers("denaturant"), 2), "pH": np.repeat([7, 5], 12)}
+    both = Spectra.build(np.vstack([each.channels["350nm"] for each in (a, b)]), a.axis, meta=meta)
+    assert dict(table(both)["series", "tm"].rows()) == pytest.approx({"7": 58, "5": 52}, abs=1)

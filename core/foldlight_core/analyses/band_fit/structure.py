@@ -101,9 +101,13 @@ def structure_verdict(table: pl.DataFrame) -> str:
             f"{'On average, the' if len(given) > 1 else 'The'} amide I area is assigned "
             f"{', '.join(f'{share:.0f} % to {name}' for share, name in means)}."
         )
-    for column, change in ("with_more_bands", "more"), ("with_fewer_bands", "fewer"):
-        if (move := _median_move(table, column)) is not None:
-            sentences.append(f"One band {change} moves a share by {100 * move:.0f} points.")
+    moves = [
+        f"{100 * move:.0f} with one band {change}"
+        for change in ("more", "fewer")
+        if (move := _median_move(table, f"with_{change}_bands")) is not None
+    ]
+    if moves:
+        sentences.append(f"In percentage points, a share moves by {' and by '.join(moves)}.")
     if len(vague := np.flatnonzero((high - low).max(axis=1) > _WIDEST_INTERVAL)):
         first = int(vague[0])
         worst = (high - low)[first].argmax()

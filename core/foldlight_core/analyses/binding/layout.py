@@ -20,7 +20,7 @@ _USUAL_LIGAND = (
     r"ligand|compound|dose",
 )
 _USUAL_SERIES = "series", "titration", "compound", "ligand"
-_USUAL_WELLS = "sample", "well", "capillary", "cell", "replicate"
+_USUAL_WELLS = "sample", "well", "capillary", "cell", "replicate", "protein", "buffer"
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Layout:
         doses = molar(wells, column, _MOST_LIGAND, blank_is_zero=True)
         if not doses.any():
             raise InputError(f"Column {column.name!r} has no concentration above zero.")
-        groups, note = find_titrations(wells, series, _USUAL_SERIES, doses)
+        groups, conditions, note = find_titrations(wells, series, _USUAL_SERIES, doses)
         dosed = np.unique(groups.codes[doses > 0])
         if dosed[0] < 0:
             stray = wells.take(np.flatnonzero((groups.codes < 0) & (doses > 0)))
@@ -49,7 +49,8 @@ class Layout:
         shared, members, proteins = ~np.isin(groups.codes, dosed), {}, {}
         for code in dosed:
             name, own = groups.names[code], groups.codes == code
-            members[name] = np.flatnonzero(own if (doses[own] == 0).any() else own | shared)
+            apo = shared & (conditions == conditions[own][0])
+            members[name] = np.flatnonzero(own if (doses[own] == 0).any() else own | apo)
             proteins[name] = protein or _protein(wells.take(np.flatnonzero(own)))
         return cls(doses, members, proteins, note)
 

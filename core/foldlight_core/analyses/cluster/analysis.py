@@ -128,6 +128,10 @@ class Cluster(Analysis):
         if self.method == "hierarchical":
             summary["linkage"] = self._linkage
         summary["silhouette"] = sample.silhouette(found.clusters)
+        if found.silhouettes and space.metric == "euclidean":
+            summary["silhouette_without_groups"] = kmeans.silhouette_without_groups(
+                components, len(space), int(found.clusters.max()) + 1, job.seed
+            )
         job.progress(0.9)
 
         if len(sample.rows) < len(space):

@@ -95,13 +95,21 @@ def _verdict(n_spectra: int, summary: dict[str, Any]) -> str:
     k, silhouette = summary["k"], summary["silhouette"]
     if not k:
         return f"The {n_spectra} spectra form no separate dense clusters."
-    verdict = f"The {n_spectra} spectra fall into {k} cluster{'s' * (k > 1)}"
+    by_chance = summary.get("silhouette_without_groups")
+    smooth = silhouette is not None and by_chance is not None and silhouette <= by_chance
+    clusters = "one cluster" if k == 1 else f"{k} clusters"
+    verdict = f"The {n_spectra} spectra {'were cut' if smooth else 'fall'} into {clusters}"
     if summary["unassigned"]:
         verdict += f", leaving {summary['unassigned']} in none"
     if silhouette is not None:
         verdict += f"; the silhouette is {silhouette:.2f}"
         if silhouette < _WEAK_SILHOUETTE:
             verdict += ", so they are barely separate"
+    if smooth:
+        verdict += (
+            f". Spectra that vary smoothly, with no groups, score {by_chance:.2f}, so the "
+            "clusters may only be slices of one group"
+        )
     if "adjusted_rand_index" in summary:
         verdict += (
             f". Against the classes, the adjusted Rand index is "

@@ -75,17 +75,19 @@ class Denaturation(Analysis):
 
     def _isotherms(self, job: Job, spectra: Spectra, series: list[layouts.Isotherms]) -> Result:
         found = []
-        temperatures = [
+        stated = [
             each.temperature if self.temperature is None else self.temperature for each in series
         ]
+        temperatures = [STANDARD_TEMPERATURE if each is None else each for each in stated]
         for each, temperature in zip(series, temperatures, strict=True):
             found.append(from_isotherm(each.denaturant, each.curves, temperature))
             job.progress(len(found) / len(series))
         table = _table([each.name for each in series], found, _AT_ONE_TEMPERATURE, temperatures)
         panels = isotherm_panels(series, found, signal_label(spectra))
-        return _result(
-            table, found, [_RATIO_NOTE] if spectra.channel == "ratio" else [], shown(panels)
-        )
+        notes = [_RATIO_NOTE] if spectra.channel == "ratio" else []
+        if None in stated:
+            notes.append("No temperature was given, so 25 °C was assumed. Set it in 'temperature'.")
+        return _result(table, found, notes, shown(panels))
 
     def _melts(self, job: Job, spectra: Spectra, series: list[layouts.MeltSeries]) -> Result:
         found = []
@@ -145,7 +147,7 @@ def _result(
         verdict = f"{verdict} {opening} {row['reason']}.".strip()
     leads = len(fixed) > 1 and fixed["dg_low"][0] > fixed["dg_high"][1:].to_numpy().max()
     if len(table) > 1:
-        which = f"The {'highest is that of' if len(fixed) else 'first is'} {row['series']}"
+        which = f"The {'most stable is' if len(fixed) else 'first is'} {row['series']}"
         if len(fixed) > 1 and not leads:
             which += ", though its interval overlaps another's"
         verdict = f"{len(fixed)} of {len(table)} series have a ΔG. {which}. {verdict}"

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from foldlight_core.analyses.denaturation.stability import STANDARD_TEMPERATURE
 from foldlight_core.base.arrays import Floats, Ints, Mask
 from foldlight_core.base.errors import InputError, listing
 from foldlight_core.data.concentrations import find_concentration, find_titrations, molar
 from foldlight_core.data.groups import Groups
-from foldlight_core.data.labels import blanks
+from foldlight_core.data.labels import blanks, label_numbers, non_numbers
 from foldlight_core.data.spectra import Axis, Outline, Spectra
 from foldlight_core.data.units import Label, temperature_unit, to_celsius
 from foldlight_core.melt.cleaning import cleaned
@@ -39,7 +38,30 @@ class Isotherms:
     name: str
     denaturant: Floats
     curves: Floats
-    temperature: float
+    rows: Outline
+    """The spectra that they were made of."""
+
+    @property
+    def temperature(self) -> float | None:
+        """°C, if a column states it."""
+        column = self.rows.find_column("temperature")
+        if column is None or blanks(column).all():
+            return None
+        bare = column.cast(pl.String).str.replace(r"(?i)\s*[°º]?\s*C\s*$", "")
+        if words := non_numbers(bare):
+            raise InputError(
+                f"Column {column.name!r} has {listing(map(str, words))}, where a temperature is "
+                "needed. Give it in °C there, or in the parameter 'temperature'."
+            )
+        stated = label_numbers(bare)
+        stated = to_celsius(stated, temperature_unit(Label("temperature"), stated))
+        low, high = np.nanmin(stated), np.nanmax(stated)
+        if high - low > _THERMOSTAT:
+            raise InputError(
+                f"One series has curves from {low:g} to {high:g} °C. Name a column that tells them "
+                "apart, such as 'temperature', in 'series'."
+            )
+        return float(np.nanmean(stated))
 
 
 @dataclass(frozen=True)
@@ -97,9 +119,13 @@ def _are_spectra(outline: Outline) -> bool:
 
 def along_axis(spectra: Spectra, series: str | None) -> list[Isotherms]:
     """A series for each sample, unless a column names replicates."""
+    if series is None and spectra.find_column("sample") is None:
+        named = (each for each in map(spectra.find_column, _USUAL_SERIES) if each is not None)
+        distinct = (each for each in named if len(Groups.of(each).names) == len(spectra))
+        series = next((each.name for each in distinct), None)
     column = pl.Series(spectra.samples) if series is None else spectra.filled_column(series)
     return [
-        Isotherms(name, spectra.axis.values, spectra.values[rows], _temperature(spectra, rows))
+        Isotherms(name, spectra.axis.values, spectra.values[rows], spectra.take(rows))
         for name, rows in _members(Groups.of(column))
     ]
 
@@ -108,7 +134,7 @@ def titrations(
     outline: Outline, denaturant: Floats, series: str | None, notes: list[str]
 ) -> list[tuple[str, Ints]]:
     """Each series' name, and its rows by rising concentration."""
-    groups, note = find_titrations(outline, series, _USUAL_SERIES, denaturant)
+    groups, _, note = find_titrations(outline, series, _USUAL_SERIES, denaturant)
     if note:
         notes.append(note)
     if (groups.codes < 0).any():
@@ -119,9 +145,7 @@ def titrations(
 
 
 def from_spectra(name: str, denaturant: Floats, spectra: Spectra) -> Isotherms:
-    return Isotherms(
-        name, denaturant, _main_change(spectra).T, _temperature(spectra, np.arange(len(spectra)))
-    )
+    return Isotherms(name, denaturant, _main_change(spectra).T, spectra)
 
 
 def from_curves(name: str, denaturant: Floats, spectra: Spectra) -> MeltSeries:
@@ -196,20 +220,6 @@ def _main_change(spectra: Spectra) -> Floats:
         weights = principal_components(values, 1).loadings.sum(axis=0)
         scores[read, 0] = values @ weights * np.sign(weights.sum() or 1)
     return scores
-
-
-def _temperature(outline: Outline, rows: Ints) -> float:
-    column = outline.find_column("temperature")
-    if column is None:
-        return STANDARD_TEMPERATURE
-    stated = column.gather(rows).cast(pl.Float64, strict=False).drop_nulls().to_numpy()
-    stated = to_celsius(stated, temperature_unit(Label("temperature"), stated))
-    if len(stated) and np.ptp(stated) > _THERMOSTAT:
-        raise InputError(
-            f"One series has curves from {stated.min():g} to {stated.max():g} °C. Name a column "
-            "that tells them apart, such as 'temperature', in 'series'."
-        )
-    return float(stated.mean()) if len(stated) else STANDARD_TEMPERATURE
 
 
 def _members(groups: Groups) -> list[tuple[str, Ints]]:

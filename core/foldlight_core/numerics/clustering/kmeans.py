@@ -8,10 +8,13 @@ import numpy as np
 from foldlight_core.base.arrays import Floats, Ints
 from foldlight_core.base.threads import row_blocks
 from foldlight_core.data.groups import group_means
+from foldlight_core.numerics.clustering.distances import Space
 from foldlight_core.numerics.clustering.quality import CANDIDATE_KS, by_size, silhouette
+from foldlight_core.numerics.latent.pca import PrincipalComponents
 
 SEARCH_COMPONENTS = 30
 _MOST_POLISHING_PASSES = 30
+_DRAWS, _POINTS_WITHOUT_GROUPS = 4, 200
 
 
 def kmeans(points: Floats, k: int, seed: int, starts: int) -> Ints:
@@ -39,6 +42,25 @@ def kmeans_silhouettes(
     """The silhouette of each number of clusters that is worth trying."""
     ks = [k for k in CANDIDATE_KS if k < len(points)]
     return {k: silhouette(distances, kmeans(points, k, seed, starts)) for k in ks}
+
+
+def silhouette_without_groups(
+    components: PrincipalComponents, count: int, k: int, seed: int
+) -> float | None:
+    """What `k` clusters score on points that have no groups: the best of a few draws.
+
+    The points fill a box evenly, and vary along each component as much as the real ones do. Any
+    cloud can be cut into clusters, and a long one then has a silhouette of 0.6.
+    """
+    random, count = np.random.default_rng(seed), min(count, _POINTS_WITHOUT_GROUPS)
+    sides = np.sqrt(12 * components.variances)
+    # What lies outside the components adds the same to every squared distance.
+    rest = 2 * max(components.total_variance - components.variances.sum(), 0) * (1 - np.eye(count))
+    found = []
+    for points in sides * random.random((_DRAWS, count, len(sides))):
+        distances = np.sqrt(Space(points, "euclidean").square() ** 2 + rest)
+        found.append(silhouette(distances, kmeans(points, k, seed, 2)))
+    return max((each for each in found if each is not None), default=None)
 
 
 def inertia(points: Floats, clusters: Ints) -> float:
