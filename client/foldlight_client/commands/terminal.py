@@ -20,6 +20,7 @@ _LONGEST_LIST = 12
 _SHORTEST_PROSE = 15
 _UNLIMITED_WIDTH = 10_000
 _GAP = "  "
+_TOO_WIDE = ("probabilities", "meta", "curve")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -175,7 +176,9 @@ def print_result(result: Result) -> None:
         print()
         cut = f" (the first {PREVIEW_ROWS} of {len(rows):,} rows)"
         say(name + (cut if len(rows) > PREVIEW_ROWS else ""), style="bold")
-        print_table(rows[:PREVIEW_ROWS])
+        head = rows[:PREVIEW_ROWS]
+        is_predicted = name == "predictions" and "in_domain" in head[0]
+        print_table(flat_rows(head, _TOO_WIDE) if is_predicted else head)
     print()
     if names := [name for name, link in result["links"].items() if not link.get("internal")]:
         tell(f"--tables DIR saves every table in full: {', '.join(names)}.", style="dim")
@@ -186,7 +189,7 @@ def print_result(result: Result) -> None:
 
 
 def print_predictions(answer: Predictions) -> None:
-    print_table(flat_rows(answer["predictions"], leave_out=("probabilities", "meta", "curve")))
+    print_table(flat_rows(answer["predictions"], _TOO_WIDE))
     print_notes(answer["notes"])
     rows = answer["predictions"]
     if outside := sum(not row["in_domain"] for row in rows):
