@@ -335,3 +335,15 @@ def test_a_files_past_outlives_the_journal(project, tmp_path, results_too):
     assert after[min(others)]["id"] == first
     assert after["grows.csv.json"]["n_points"] == 20
     assert sweep(project, tmp_path).stdout == ""
+
+
+def test_with_a_new_sheet_a_renamed_file_gets_the_labels_of_its_new_name(project, tmp_path):
+    inbox, sheet = tmp_path / "inbox", tmp_path / "sheet.csv"
+    inbox.mkdir()
+    (inbox / "a.csv").write_bytes(spectrum())
+    sweep(project, inbox)
+    shutil.rmtree(inbox / "foldlight-results")
+    (inbox / "a.csv").rename(inbox / "b.csv")
+    sheet.write_text("file,lot\na.csv,7\nb.csv,8\n")
+    sweep(project, inbox, "--sheet", sheet)
+    assert project.spectra(answers(inbox)["b.csv.json"]["id"])["meta"]["lot"] == [8]

@@ -30,6 +30,8 @@ class Entry:
     dataset: str | None = None
     job: str | None = None
     message: str = ""
+    upload_key: str | None = None
+    """The idempotency key under which the dataset was made."""
 
     @property
     def was_done(self) -> bool:

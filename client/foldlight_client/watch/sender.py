@@ -14,7 +14,7 @@ from typing import Any
 from foldlight_client.client import Client
 from foldlight_client.errors import JobError, RefusedError
 from foldlight_client.files import sendable_name
-from foldlight_client.shapes import SUPERSEDED, Dataset, Job
+from foldlight_client.shapes import SUPERSEDED, Job
 from foldlight_client.watch.folder import Stamp
 from foldlight_client.watch.journal import Entry, Journal
 from foldlight_client.watch.results import Results
@@ -63,13 +63,14 @@ class Sender:
             kept = same.version if same.file == entry.file else version
             self._recorded(replace(same, file=entry.file, stamp=entry.stamp, version=kept))
             return None
-        # Sent again under the name that it was first sent with, a file makes nothing new.
-        first = self._first_sent(same) if same else entry
+        first = (same and self._first_sent(same, content)) or entry
         entry, answer, report = self._send(entry, first.file, content, last_try)
         as_first_saved = replace(entry, file=first.file, version=first.version)
         if first.file != entry.file and self.results.holds(as_first_saved):
             self._recorded(entry)
             return None
+        if first.file != entry.file:
+            entry = replace(entry, message=f"It was sent as {first.file}. {entry.message}".strip())
         for part in [*parts, *self._parts_under_old_names(entry, content)]:
             if entry.status == "done" and part.dataset:
                 self._mark_superseded(part.dataset)
@@ -123,9 +124,15 @@ class Sender:
                 return old
         return None
 
-    def _first_sent(self, entry: Entry) -> Entry:
+    def _first_sent(self, entry: Entry, content: bytes) -> Entry | None:
+        """The entry whose name, if it is sent again, gives the same dataset and makes no new one.
+
+        With another sheet or other options there is none, and the file goes by its present name.
+        """
         alike = self.journal.of_content(entry.sha256)
-        return next(each for each in alike if each.dataset == entry.dataset)
+        first = next(each for each in alike if each.dataset == entry.dataset)
+        key = self._upload_arguments(first.file, content)["idempotency_key"]
+        return first if key == first.upload_key else None
 
     def _still_holds(self, entry: Entry) -> bool:
         path = self.watched / entry.file
@@ -142,8 +149,11 @@ class Sender:
     ) -> tuple[Entry, object, bytes | None]:
         """The outcome, with the answer and the report to save."""
         try:
-            dataset = self._upload(file, content)
-            entry = replace(entry, dataset=dataset["id"], message=" ".join(dataset["notes"]))
+            arguments = self._upload_arguments(file, content)
+            name = sendable_name(file).rpartition("/")[2]
+            dataset = self.client.upload((name, content), **arguments)
+            key, notes = arguments["idempotency_key"], " ".join(dataset["notes"])
+            entry = replace(entry, dataset=dataset["id"], upload_key=key, message=notes)
             if not self.recipe.spec:
                 return replace(entry, status="done"), dataset, None
             job = self._submit({**self.recipe.spec, "dataset": dataset["id"]})["id"]
@@ -162,19 +172,14 @@ class Sender:
             return replace(entry, status="failed", message=str(error)), None, None
         return replace(entry, status="done", message=result["verdict"]), result, report
 
-    def _upload(self, file: str, content: bytes) -> Dataset:
+    def _upload_arguments(self, file: str, content: bytes) -> dict[str, Any]:
+        """The arguments of `Client.upload`, beside the file."""
         name, sheet = sendable_name(file), self.recipe.sheet
         options: dict[str, Any] = {"name": name[-_LONGEST_NAME:], **self.recipe.options}
         sheet_file = (sheet.name, sheet.read_bytes()) if sheet else None
         sheet_digest = sheet_file and _digest(sheet_file[1])
-        request = [name, _digest(content), options, sheet_digest, *self.recipe.tags]
-        return self.client.upload(
-            (name.rpartition("/")[2], content),
-            sheet=sheet_file,
-            idempotency_key=_key(request),
-            tags=self.recipe.tags,
-            **options,
-        )
+        key = _key([name, _digest(content), options, sheet_digest, *self.recipe.tags])
+        return {"sheet": sheet_file, "idempotency_key": key, "tags": self.recipe.tags, **options}
 
     def _submit(self, spec: Mapping[str, Any]) -> Job:
         """The file's job, or a new one if that has already ended for a reason that may pass."""
