@@ -113,7 +113,8 @@ def _lines(spectra: Spectra, listed: Ints) -> dict[str, Any]:
     y = np.insert(spectra.values[listed[places]], axis.breaks, np.nan, axis=1)
     table = {"x": np.tile(x, len(places)), "y": y.ravel(), "place": np.repeat(places, len(x))}
     layer = Layer(mark="line", table="spectra", x="x", y="y", series="place")
-    figure = spectrum_figure("Spectra", spectra, _signal(spectra), [layer])
+    title = "Curves" if axis.unit in ("C", "M") else "Spectra"
+    figure = spectrum_figure(title, spectra, _signal(spectra), [layer])
     return drawable(figure, {"spectra": pl.DataFrame(table)})
 
 

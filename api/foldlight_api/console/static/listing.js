@@ -8,6 +8,9 @@ import { element } from "./text.js";
 const PAGE = 50;
 const SEARCH = ["q", "tag", "created_after"];
 
+// The list shows local times, while the service takes a bare date to be in UTC.
+const localMidnight = (date) => new Date(`${date}T00:00`).toISOString();
+
 // Asks briefly and often: a browser has few connections, and long polls in several tabs would take them all.
 async function keepFresh(node, cursor, isStale, refresh) {
   const trouble = element("div");
@@ -47,7 +50,7 @@ export async function listing(kind, rowOf, { filter = {}, choices, empty, isLive
   async function refresh() {
     const turn = ++asked;
     const count = Number(state.count) || PAGE;
-    const wanted = [...SEARCH, ...Object.keys(choices ?? {})].filter((name) => state[name]).map((name) => [name, state[name]]);
+    const wanted = [...SEARCH, ...Object.keys(choices ?? {})].filter((name) => state[name]).map((name) => [name, name === "created_after" ? localMidnight(state[name]) : state[name]]);
     // The service lists by age alone, so any other order needs every item.
     const found = await newest(kind, { ...filter, ...Object.fromEntries(wanted) }, state.order ? undefined : count);
     const next = JSON.stringify([found, state]);

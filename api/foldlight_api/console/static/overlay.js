@@ -15,7 +15,7 @@ export const channelsOf = ({ channel, channels }) => [{ label: channel ?? "main"
 
 // A column whose values repeat tells conditions apart; failing that, a measured number does.
 function likelyColour(columns, count) {
-  const repeats = columns.filter((each) => each.n_values <= Math.min(MOST_CONDITIONS, count / 2));
+  const repeats = columns.filter((each) => each.n_values <= Math.min(MOST_CONDITIONS, (count - each.n_blanks) / 2));
   const isId = (each) => /^(id|sample|row|index|order|capillary)$/i.test(each.name);
   return (repeats[0] ?? columns.find((each) => each.numeric && !isId(each)) ?? (count <= MOST_CONDITIONS ? columns[0] : undefined))?.name;
 }
@@ -78,12 +78,12 @@ export function overlay({ dataset, columns, picks }, onRows = () => {}) {
     if (own.steps) figure.title += ` after ${own.steps.map((each) => each.step).join(", ")}`;
     const drawn = await drawFigure(area, figure);
     if (!area.isConnected) return;
+    const plate = !own.steps && plateMap(own, own.meta[colour.read()], picks);
     // A step may merge rows, and then a curve is no longer one row of the dataset.
     if (can("write") && !own.steps && figure.layers[0].mark === "line") {
       marks.push(pickable(drawn, figure, own, picks));
-      area.querySelector("figure").append(hint("Click a curve or a well to leave it out, and again to keep it."));
+      area.querySelector("figure").append(hint(`Click a curve${plate ? " or a well" : ""} to leave it out, and again to keep it.`));
     }
-    const plate = !own.steps && plateMap(own, own.meta[colour.read()], picks);
     if (plate) {
       plate.node.inert = !can("write");
       area.querySelector("figure").append(plate.node);

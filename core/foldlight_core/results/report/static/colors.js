@@ -21,8 +21,8 @@ export const ALERT = "#e3170a";
 export const GREY = "#8a94a3";
 
 const collate = new Intl.Collator("en", { numeric: true }).compare;
-// The collator reads 0.19 as 0 and 19, which would come after 0.8.
-const padded = (name) => String(name).replace(/(?<=\d\.)\d{1,8}/g, (digits) => digits.padEnd(9, "0"));
+// The collator reads 0.19 as 0 and 19, which would come after 0.8. It would also put 1.5M before 1M.
+const padded = (name) => String(name).replace(/(\d+)(?:\.(\d+))?/g, (_, whole, part = "") => `${whole}.${part.padEnd(9, "0")}`);
 export const naturally = (a, b) => collate(padded(a), padded(b));
 export const distinct = (values) => [...new Set(values)];
 
