@@ -159,9 +159,16 @@ def test_spectra_over_temperature_give_the_kd_of_their_melts(names, signal):
 
 def test_baselines_that_decay_do_not_bias_kd():
     truth = dict(zip("abcdefghij", np.geomspace(5e-7, 1e-4, 10), strict=True))
-    found = rows(simulate_binding(0, truth, signal="330nm"))
-    assert np.mean([found[name]["kd"] / kd for name, kd in truth.items()]) == pytest.approx(1, 0.08)
-    assert sum(found[k]["kd_low"] < kd < found[k]["kd_high"] for k, kd in truth.items()) >= 9
+    plates = (rows(simulate_binding(seed, truth, signal="330nm")) for seed in range(8))
+    kd, low, high = np.transpose(
+        [
+            [row[column] / truth[name] for column in ("kd", "kd_low", "kd_high")]
+            for plate in plates
+            for name, row in plate.items()
+        ]
+    )
+    assert kd.mean() == pytest.approx(1, abs=0.05)
+    assert np.mean((low < 1) & (high > 1)) >= 0.88
 
 
 def test_one_compound_on_two_proteins_is_two_titrations_with_their_own_apo_wells():
