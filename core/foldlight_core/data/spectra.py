@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from foldlight_core.base.arrays import Floats, Ints, Mask
 from foldlight_core.base.errors import InputError, listing
-from foldlight_core.data.labels import labels_of
+from foldlight_core.data.labels import label_numbers, labels_of
 from foldlight_core.data.rows import Rows
 
 Technique = Literal["raman", "ftir", "nir", "2dir", "cd", "uv", "fluorescence"]
@@ -129,7 +129,11 @@ class Outline:
     def numbers(self, name: str) -> Floats:
         """A column that must hold a number in every row."""
         column = self.column(name)
-        numbers = column.cast(pl.Float64, strict=False).to_numpy()
+        numbers = (
+            label_numbers(column)
+            if column.dtype == pl.String
+            else column.cast(pl.Float64).to_numpy()
+        )
         if not np.isfinite(numbers).all():
             index = int(np.isfinite(numbers).argmin())
             found = "nothing" if column[index] is None else repr(column[index])

@@ -34,6 +34,7 @@ from foldlight_core.readers.tables.headers import (
 )
 from foldlight_core.readers.tables.located import LocatedTable, NoTableError
 
+_REPEAT = re.compile(r"[._ ]\d+$")
 _READING = re.compile(r"(?i)(y|intensity|int|signal|value|fluorescence|cd|data|1)( ?[(\[].*)?")
 
 
@@ -165,7 +166,7 @@ def _repeats_axis(table: LocatedTable, parsed: ParsedRows, column: int, axis: in
             parsed.numbers[:, column], parsed.numbers[:, axis], equal_nan=True
         )
     # pandas tells repeated headers apart as `Temperature.1`.
-    name = re.sub(r"[._ ]\d+$", "", table.name(column))
+    name = _REPEAT.sub("", table.name(column))
     label = table.label(axis)
     if label.is_physical:
         return units.read_label(name).quantity == label.quantity or name == table.name(axis) != ""

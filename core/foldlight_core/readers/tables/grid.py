@@ -24,8 +24,9 @@ from foldlight_core.readers.tables.delimiters import (
 )
 
 _BLOCK_BYTES = 1 << 20
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS = 1 << 18
 _SMALL_TEXT = 1 << 15
+_SHORT_LINE = 100
 _PROBE_CELLS = 50_000
 _DECIMAL_COMMA = re.compile(rb",(?<=\d,)\d")
 
@@ -159,7 +160,10 @@ class CellGrid:
 
         Only `pad` lets a row be short, and only `cut` lets it be long.
         """
-        cells, counts = _split(self.joined(rows), self.separator)
+        content = self.joined(rows)
+        cells, counts = _split(content, self.separator, len(rows))
+        if ord(INNER_BREAK) in content:
+            cells = cells.str.replace_all(INNER_BREAK, "\n")
         if (counts == width).all():
             return cells
         ends = np.cumsum(counts)
@@ -269,18 +273,17 @@ def as_slice(columns: list[int]) -> slice | list[int]:
     return slice(columns[0], columns[-1] + 1) if adjoin else columns
 
 
-def _split(content: bytes, separator: str) -> tuple[pl.Series, Ints]:
+def _split(content: bytes, separator: str, n_lines: int) -> tuple[pl.Series, Ints]:
     """All cells, and how many each line has."""
+    if len(content) >= max(_SMALL_TEXT, _SHORT_LINE * n_lines):
+        lines = pl.Series(content.decode().split("\n"), dtype=pl.String).str.split(separator)
+        return lines.explode(), lines.list.len().to_numpy().astype(np.int64)
+    # A string for each short line would cost more than its cells.
     one_line = content.replace(b"\n", separator.encode())
     edges = np.flatnonzero(np.frombuffer(one_line, np.uint8) == ord(separator))
     breaks = np.flatnonzero(np.frombuffer(content, np.uint8)[edges] == ord("\n"))
-    ends = np.concatenate([[-1], breaks, [len(edges)]])
-    text = one_line.decode()
+    counts = np.diff(np.concatenate([[-1], breaks, [len(edges)]]))
     # Waking polars's threads costs more than splitting a small file, and there may be 10,000.
-    if len(text) < _SMALL_TEXT:
-        cells = pl.Series(text.split(separator), dtype=pl.String)
-    else:
-        cells = pl.Series([text]).str.split(separator)[0]
-    if INNER_BREAK in text:
-        cells = cells.str.replace_all(INNER_BREAK, "\n")
-    return cells, ends[1:] - ends[:-1]
+    if len(content) < _SMALL_TEXT:
+        return pl.Series(one_line.decode().split(separator), dtype=pl.String), counts
+    return pl.Series([one_line.decode()]).str.split(separator)[0], counts
