@@ -103,7 +103,11 @@ def test_a_machine_can_train_on_a_few_replicates_of_each_sample():
     ("kind", "params", "peer"),
     [
         ("knn", {"k": 3}, neighbors.KNeighborsClassifier(3)),
-        ("tree", {"min_leaf": 12}, tree.DecisionTreeClassifier(min_samples_leaf=12)),
+        (
+            "tree",
+            {"min_leaf": 15},
+            tree.DecisionTreeClassifier(min_samples_leaf=15, random_state=0),
+        ),
     ],
 )
 def test_class_shares_equal_scikit_learn(kind, params, peer):

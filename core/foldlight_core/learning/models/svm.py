@@ -107,16 +107,16 @@ class Svc(SupportVectors):
 
         machine = SVC(C=self.c, max_iter=_MOST_ITERATIONS, random_state=0, **kernel)
         machine.fit(inputs, targets.classes)
+        first, second = np.triu_indices(targets.n_outputs, 1)
+        pairs = np.zeros((targets.n_outputs, targets.n_outputs), int)
+        pairs[first, second] = pairs[second, first] = np.arange(len(first))
         own = np.repeat(np.arange(targets.n_outputs), machine.n_support_)
-        pairs = list(zip(*np.triu_indices(targets.n_outputs, 1), strict=True))
-        coefficients = np.zeros((len(inputs), len(pairs)))
-        for pair, (first, second) in enumerate(pairs):
-            # libsvm lists a vector's coefficients by the other class, skipping its own.
-            for side, other in ((first, second - 1), (second, first)):
-                members = own == side
-                coefficients[machine.support_[members], pair] = machine.dual_coef_[other, members]
+        # libsvm lists a vector's coefficients by the other class, skipping its own.
+        places = np.arange(targets.n_outputs - 1)[:, None]
+        coefficients = np.zeros((len(inputs), len(first)))
+        coefficients[machine.support_, pairs[own, places + (places >= own)]] = machine.dual_coef_
         # For two classes alone, scikit-learn turns the sign to favour the second.
-        sign = -1 if len(pairs) == 1 else 1
+        sign = -1 if len(first) == 1 else 1
         return LinearPredictor(weights=sign * coefficients, intercept=sign * machine.intercept_)
 
     def _finished(self, predictor: AnyPredictor, targets: Targets) -> AnyPredictor:

@@ -161,10 +161,13 @@ class Engine:
         for outer, inner in zip(outers, inners, strict=True):
             losses = np.zeros(size)
             if inner:
-                tallies = np.sum([tally(next(found), targets, each.test) for each in inner], axis=0)
+                tested = np.concatenate([each.test for each in inner])
+                tallies = tally(
+                    np.concatenate([next(found) for _ in inner], axis=1), targets, tested
+                )
                 losses = loss(tallies, targets.values[outer.train], targets.classes is not None)
             # Differences that are only rounding go to the earlier pipeline.
-            losses = np.nan_to_num(losses, nan=np.inf).round(10)
+            losses = np.where(np.isnan(losses), np.inf, losses).round(10)
             chosen = int(np.argmax(losses <= losses.min() * (1 + self.tolerance)))
             outputs = next(found) if len(outer.test) else np.empty((size, 0, targets.n_outputs))
             outer_tallies += tally(outputs, targets, outer.test)

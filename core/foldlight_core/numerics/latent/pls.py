@@ -13,7 +13,10 @@ _SPENT = 1e-13
 
 
 class PlsFit(NamedTuple):
-    """One fit serves every number of components. Those past the data's rank are zero."""
+    """One fit serves every number of components. Those past the data's rank are zero.
+
+    The fits to several splits can be stacked: each array then has a first axis of splits.
+    """
 
     x_mean: Floats
     y_mean: Floats
@@ -27,7 +30,11 @@ class PlsFit(NamedTuple):
     """Each component's sum of squared training scores."""
 
     def scores(self, x: Floats) -> Floats:
-        return x @ self.rotations.T - self.rotations @ self.x_mean
+        rotations = self.rotations.mT
+        return x @ rotations - self.x_mean[..., None, :] @ rotations
+
+    def take(self, splits: int | Ints) -> "PlsFit":
+        return PlsFit(*(each[splits] for each in self))
 
     def vip(self) -> Floats:
         """Each point's importance in projection (Wold's VIP); their mean square is 1."""
@@ -43,6 +50,11 @@ def fit_pls(x: Floats, y: Floats, components: int) -> PlsFit:
 def fit_pls_splits(
     matrix: Matrix, y: Floats, splits: Sequence[Split], components: int
 ) -> list[PlsFit]:
+    stack = fit_pls_stack(matrix, y, splits, components)
+    return list(map(stack.take, range(len(splits))))
+
+
+def fit_pls_stack(matrix: Matrix, y: Floats, splits: Sequence[Split], components: int) -> PlsFit:
     """A fit of y (rows, outputs) to each split's training rows, centred and not scaled.
 
     Dayal and MacGregor (1997), J. Chemometrics 11:73. Only YᵀX is deflated.
@@ -72,7 +84,7 @@ def fit_pls_splits(
         loadings[:, a] = product * inverse
         y_loadings[:, a] = (cross @ rotation[:, :, None])[:, :, 0] * inverse
         cross -= y_loadings[:, a, :, None] * product[:, None]
-    return list(map(PlsFit, x_means, y_means, weights, rotations, y_loadings, sums))
+    return PlsFit(x_means, y_means, weights, rotations, y_loadings, sums)
 
 
 def _strongest_direction(cross: Floats, floor: Floats) -> Floats:
