@@ -67,6 +67,7 @@ def test_units_are_converted_and_never_taken_on_trust():
     ("spectra", "steps", "message"),
     [
         (scan(library().values[0, 30:], X[30:]), [], "needs 200 to 230 nm"),
+        (scan(library().values[:2] * [[1], [np.nan]]), [], "row 1\\) has no readings"),
         (scan(library().values[0]), [{"step": "snv"}], "own size"),
         (replace(scan(library().values[0]), technique="ftir"), [], "Only CD scans"),
     ],
@@ -132,3 +133,9 @@ def test_one_lost_reading_is_bridged_but_a_lost_band_is_refused():
     assert np.ptp(estimates(scan(values))["helix"].to_numpy()) < 0.01
     with pytest.raises(InputError, match="no readings between 203 and 225 nm"):
         estimates(scan(values), steps=[{"step": "crop", "ranges": [[180, 203], [225, 240]]}])
+
+
+def test_a_coarse_scan_keeps_the_reading_that_covers_200_nm():
+    x = np.arange(191.0, 251, 2)
+    scans = replace(scan(myoglobin(x), x), channels={"absorbance": 4.0 * (x[None] < 200)})
+    assert estimates(scans)["from_nm"][0] == 199

@@ -10,7 +10,7 @@ from foldlight_core.data import units
 from foldlight_core.data.groups import group_means
 from foldlight_core.data.spectra import Axis, Outline, Spectra
 from foldlight_core.steps.cd_units import MRE_PER_DELTA_EPSILON
-from foldlight_core.steps.shared import some_samples
+from foldlight_core.steps.shared import refuse_first, some_samples
 
 NEEDED = (200.0, 230.0)
 """nm that a scan must cover: the bands of helix, sheet and disorder."""
@@ -51,9 +51,10 @@ def require_range(subject: str, low: float, high: float) -> None:
 
 def prepared(spectra: Spectra) -> tuple[Spectra, list[list[str]]]:
     """Readings that cannot be trusted become missing. Also gives the doubts about each scan."""
+    refuse_first(spectra, np.asarray(np.isnan(spectra.values).all(axis=1)), "has no readings")
     spectra, shared = _in_delta_epsilon(spectra)
     spectra, x, dark = _zeroed(spectra), spectra.axis.values, _dark(spectra)
-    spare = x < NEEDED[0] - 0.5
+    spare = x < x[x <= NEEDED[0]].max(initial=x[0])
     if (trimmed := np.asarray((dark & spare).any(axis=1))).any():
         spectra = replace(spectra, values=np.where(dark & spare, np.nan, spectra.values)).noting(
             "Short wavelengths at which too little light reached the detector were left out of "
