@@ -88,6 +88,20 @@ def test_a_row_without_a_reference_value_is_left_out_with_a_note():
     assert 3 not in unlabelled.tables["predictions"]["row"]
 
 
+def test_a_mark_for_a_missing_label_is_no_class():
+    spectra = changed("class", row3="#N/A", row4="#N/A", row5="n/a", row6="?")
+    result = classify(spectra, model={"kind": "lda"})
+    assert result.tables["classes"]["class"].to_list() == ["a", "b", "c"]
+    assert len(result.tables["predictions"]) == 56
+
+
+def test_a_limit_of_detection_among_decimal_commas_costs_only_its_own_row():
+    written = [f"{each:.6f}".replace(".", ",") for each in CLEAN.numbers("first")]
+    result = regress(with_columns(CLEAN, first=["<0,5", *written[1:]]), model=PLS)
+    actual = result.tables["predictions"]["actual"]
+    np.testing.assert_allclose(actual, CLEAN.numbers("first")[1:], atol=1e-6)
+
+
 def test_a_column_that_is_no_quantity_is_still_refused():
     with pytest.raises(InputError, match="must hold numbers"):
         regress(CLEAN, targets=["class"])

@@ -96,8 +96,8 @@ def _verdict(found: dict[str, Estimate], n_groups: int) -> str:
     accuracy, baseline = found["accuracy"], found["baseline_accuracy"].value
     spread = f" (95 % interval {accuracy.low:.1%} to {accuracy.high:.1%})" if n_groups > 1 else ""
     text = (
-        f"{accuracy.value:.1%} of held-out spectra were classed rightly{spread}; always naming "
-        f"the commonest class scores {baseline:.1%}."
+        f"{accuracy.value:.1%} of held-out spectra were classified correctly{spread}; "
+        f"always naming the commonest class scores {baseline:.1%}."
     )
     if accuracy.low > baseline and found["kappa"].low > 0:
         return text

@@ -173,7 +173,7 @@ class Question:
         if self.validation.group in ("auto", None) and (lone := _lone_classes(targets)):
             raise InputError(
                 f"The class {listing(lone)} has only one sample, so it cannot be both learnt and "
-                "tested. Add samples of it, or leave it out with 'where'."
+                "tested. Add samples of it, or leave it out with 'where' or 'exclude'."
             )
         return targets
 
@@ -208,6 +208,8 @@ class Question:
                 "while it was tested, and all its held-out spectra count as wrong."
             )
         if targets.classes is not None:
+            if "NA" in targets.names:
+                yield "'NA' was learnt as a class. If it marks a missing label, use 'exclude'."
             written = sorted(
                 set(map(label_text, outline.column(self.columns[0]).unique())), key=str
             )

@@ -10,13 +10,15 @@ import polars as pl
 from foldlight_core.analyses.job import Submission
 from foldlight_core.base.arrays import Mask
 from foldlight_core.base.errors import InputError, listing
-from foldlight_core.data.labels import blanks, label_numbers
+from foldlight_core.data.labels import blanks, label_keys, label_numbers
 from foldlight_core.data.spectra import Outline
 from foldlight_core.learning.models.base import Task
 
 _Submission = TypeVar("_Submission", bound=Submission[Outline])
 _KEPT_ROWS = ""
 """No dataset has this id."""
+_NO_LABEL = ["n/a", "#n/a", "<na>", "?"]
+"""What programs and people write for a missing label. `NA` may also be a protein or an ion."""
 
 
 def with_references(
@@ -28,7 +30,7 @@ def with_references(
     for column in map(outline.find_column, columns):
         if column is None:
             continue  # A step may add it.
-        own = blanks(column).to_numpy() if task == "classes" else _not_numbers(outline, column)
+        own = _unlabelled(column) if task == "classes" else _not_numbers(outline, column)
         if own.any():
             rows = outline.take(np.flatnonzero(own))
             found = (each or "blank" for each in column.filter(own).cast(pl.String))
@@ -45,6 +47,10 @@ def with_references(
     kept = source.model_copy(update={"dataset": _KEPT_ROWS, "where": {}, "exclude": {}})
     datasets = {**submission.datasets, _KEPT_ROWS: outline.take(np.flatnonzero(~lacking))}
     return replace(submission, inputs=[kept, *others], datasets=datasets), notes
+
+
+def _unlabelled(column: pl.Series) -> Mask:
+    return (blanks(column) | label_keys(column).is_in(_NO_LABEL).fill_null(False)).to_numpy()
 
 
 def _not_numbers(outline: Outline, column: pl.Series) -> Mask:

@@ -124,6 +124,10 @@ def add_model(
         branches=list(trained.branches),
         **own,
     )
+    if len(model.no_skill) == targets.n_outputs:
+        report.sentences.append(
+            "All of this model's predictions will be marked as outside the domain."
+        )
     card = {
         "inputs": model.expects.describe(),
         "outputs": targets.names,

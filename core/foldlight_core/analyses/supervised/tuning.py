@@ -22,6 +22,7 @@ _NEAR_THE_LIMIT = 0.9
 _LEAST_LIMIT = 10
 """A shorter list of components is a choice among a few, rather than a range to search."""
 _MOST_TOLD = 4
+_NO_STEPS = "no preprocessing"
 
 
 def add_tuning(report: Report, study: Study, scores: Scores, label: str) -> None:
@@ -111,7 +112,7 @@ def _add_average(report: Report, study: RecipeAverage, scores: Scores) -> None:
     method = "PLS" if study.targets.classes is None else "PLS-LDA"
     told = [
         f"{method} with {row['components']} component{'s' if row['components'] > 1 else ''}"
-        + ("" if study.own_steps else f" after {row['steps']}")
+        + ("" if study.own_steps else _after(str(row["steps"])))
         + (f" for {row['target']}" if len(leading) > 1 else "")
         for row in leading
     ]
@@ -126,9 +127,13 @@ def _add_average(report: Report, study: RecipeAverage, scores: Scores) -> None:
         report.sentences.append(f"The model is {'; '.join(told)}.")
 
 
+def _after(steps: str) -> str:
+    return f" and {steps}" if steps == _NO_STEPS else f" after {steps}"
+
+
 def _in_words(study: Study, recipe: int) -> str:
     steps, _ = study.recipes[recipe].grid.pipeline(study.results[recipe].final.pipeline)
-    return " + ".join(map(_step_in_words, steps)) or "no preprocessing"
+    return " + ".join(map(_step_in_words, steps)) or _NO_STEPS
 
 
 def _step_in_words(step: Step) -> str:
