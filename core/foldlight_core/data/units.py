@@ -15,7 +15,7 @@ MOLAR = {"M": 1.0, "mM": 1e-3, "uM": 1e-6, "nM": 1e-9, "pM": 1e-12}
 # Only the case tells nM from nm.
 _MOLAR_UNIT = re.compile(r"([muμnp]?)(?:M|(?i:molar|mol/l|mol·?l-1))")
 _X_UNITS = {
-    "cm-1": r"cm\^?[({]?-1[)}]?|1?/cm|rcm|(rel\.?|relative)(1/cm|cm-1)|wavenumbers?",
+    "cm-1": r"cm\^?[({]?-?1[)}]?|1?/cm|rcm|(rel\.?|relative)(1/cm|cm-1)|wavenumbers?",
     "nm": r"nm\.?|nanomet(er|re)s?",
     "um": r"[uμ]m|micromet(er|re)s?|microns?",
     # A degree sign may have been garbled by a change of encoding.

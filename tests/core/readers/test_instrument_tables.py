@@ -149,6 +149,17 @@ def test_cooling_below_heating_in_one_column_is_the_refolding():
         upload(text([*rows, *table(T, *MELTS)]))
 
 
+def test_a_total_that_counts_the_header_too_is_no_sample():
+    rows = [["sample", *NM], ["a", *A], ["b", *B], ["Total", *(NM + A + B).round(4)]]
+    assert upload(text(rows)).samples == ["a", "b"]
+
+
+def test_a_second_sweep_is_blamed_where_it_turns():
+    rows = [["nm", "a"], *table(NM, A), *table(NM - 1, B)[::-1]]
+    with pytest.raises(FileError, match=f"line {len(NM) + 3}, at 249"):
+        upload(text(rows))
+
+
 def test_true_and_false_are_booleans_unless_that_would_respell_them():
     spectra = upload("sample,ok,said,400,402\na,true,True,1,2\nb,false,False,2,3\n")
     assert spectra.meta.rows() == [("a", True, "True"), ("b", False, "False")]

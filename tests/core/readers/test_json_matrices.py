@@ -7,8 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foldlight_core.base.errors import InputError
+from foldlight_core.readers.arrays import json_matrices
 from foldlight_core.readers.arrays.json_form import read_json
 from foldlight_core.readers.base import Limits
+
+
+@pytest.fixture(autouse=True, params=[0, 2**30], ids=["row by row", "whole"], scope="module")
+def _either_way(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(json_matrices, "_SMALL_BYTES", request.param)
+        yield
+
 
 reading = (
     st.none() | st.integers(-(2**53), 2**53) | st.floats(allow_nan=False, allow_infinity=False)
@@ -44,7 +53,8 @@ def test_a_fault_is_named_at_its_place(spectra, message):
         read_json(f'{{"axes": [{{"values": [1, 2]}}], "spectra": {spectra}'.encode(), Limits())
 
 
-def test_parsing_takes_little_more_memory_than_the_matrix():
+def test_parsing_takes_little_more_memory_than_the_matrix(monkeypatch):
+    monkeypatch.setattr(json_matrices, "_SMALL_BYTES", 0)
     values = np.random.default_rng(0).normal(size=(200, 500)).round(4)
     content = json.dumps({"axes": [{"values": list(range(500))}], "spectra": values.tolist()})
     content = content.encode()

@@ -146,17 +146,19 @@ def _axis(form: AxisForm, field: str) -> Axis:
 
 
 def _matrix(rows: object, field: str, width: int, limits: Limits) -> Floats:
-    if isinstance(rows, np.ndarray):
-        limits.check_values(rows.size)
-        if rows.shape[1] == width:
-            return rows
-        rows = rows[:1].tolist()
-    raise InputError(_fault(rows, field, width))
+    # The rows of an array are alike, so the first stands for all.
+    if fault := _fault(rows[:1].tolist() if isinstance(rows, np.ndarray) else rows, field, width):
+        raise InputError(fault)
+    matrix = np.asarray(rows, np.float64)
+    limits.check_values(matrix.size)
+    return matrix
 
 
-def _fault(rows: object, field: str, width: int) -> str:
-    """Why this is no matrix of numbers with that width."""
-    for index, row in enumerate(rows if isinstance(rows, list) else []):
+def _fault(rows: object, field: str, width: int) -> str | None:
+    """Why this is no matrix of numbers with that width, if it is none."""
+    if not isinstance(rows, list) or not rows:
+        return f"{field} must be a list of at least one spectrum."
+    for index, row in enumerate(rows):
         if not isinstance(row, list):
             return f"{field}: row {index} must be a list of numbers, as in [[1, 2]]."
         if len(row) != width:
@@ -167,7 +169,7 @@ def _fault(rows: object, field: str, width: int) -> str:
                 f"{field}: row {index}, column {column} is {_shown(row[column])}, "
                 "which is neither a number nor null."
             )
-    return f"{field} must be a list of at least one spectrum."
+    return None
 
 
 def _column(name: str, values: object) -> pl.Series:

@@ -9,6 +9,8 @@ import orjson
 
 from foldlight_core.base.arrays import Floats
 
+_SMALL_BYTES = 1 << 18
+"""Below this the lists take little memory, and the search for matrices is not worth its time."""
 # No text, object, list, true or false is in a row; orjson checks the rest.
 _ROW = rb'\[[^\]\["{tf]*+\]'
 _STRING = rb'"(?:[^"\\]++|\\.)*+"?'
@@ -27,6 +29,8 @@ class MatrixJson:
 
     @classmethod
     def parse(cls, content: bytes) -> Self:
+        if len(content) < _SMALL_BYTES:
+            return cls(orjson.loads(content), [])
         pieces, position = [], 0
         matrices: list[Floats] = []
         try:
@@ -43,7 +47,7 @@ class MatrixJson:
     def resolve(self, value: object) -> object:
         """The matrix that a value of the document stands for, or else the value."""
         match value:
-            case [[int(index)]] if not isinstance(index, bool):
+            case [[int(index)]] if self.matrices and not isinstance(index, bool):
                 return self.matrices[index]
         return value
 

@@ -153,23 +153,23 @@ def _counterparts(column: str, own: list[str]) -> list[str]:
 
 def _match(column: pl.Series, own: str, names: list[str]) -> Match:
     """Case, a well's zeros and a file's folder or suffix matter only where they tell two apart."""
-    exact: dict[str, set[int]] = {}
-    loose: dict[str, set[int]] = {}
-    bare: dict[str, set[int]] = {}
+    loosened = {name: _loose(name) for name in {*names, *column}}
+    spellings = Counter(loosened[name] for name in set(names))
+    exact: dict[str, list[int]] = {}
+    loose: dict[str, list[int]] = {}
+    bare: dict[str, list[int]] = {}
     for row, cell in enumerate(column):
-        exact.setdefault(cell, set()).add(row)
-        loose.setdefault(_loose(cell), set()).add(row)
-        bare.setdefault(_loose(cell).rpartition("/")[2], set()).add(row)
-
-    spellings = Counter(map(_loose, set(names)))
+        loose.setdefault(loosened[cell], []).append(row)
+        if spellings[loosened[cell]] > 1:
+            exact.setdefault(cell, []).append(row)
+        if own == "file":
+            bare.setdefault(loosened[cell].rpartition("/")[2], []).append(row)
 
     def rows(name: str) -> frozenset[int]:
-        forms = _path_forms(_loose(name)) if own == "file" else [_loose(name)]
-        if spellings[_loose(name)] > 1 and name in exact:
+        if name in exact:
             return frozenset(exact[name])
-        found = next(filter(None, map(loose.get, forms)), None)
-        if not found and own == "file":
-            found = bare.get(_loose(name))
+        forms = _path_forms(loosened[name]) if own == "file" else [loosened[name]]
+        found = next(filter(None, map(loose.get, forms)), None) or bare.get(loosened[name])
         return frozenset(found or ()) if name else frozenset()
 
     by_name = {name: rows(name) for name in set(names)}

@@ -74,9 +74,9 @@ def tidy(
 
 def turning_point(positions: Floats) -> int | None:
     """The first point that goes back by more than a wobble."""
-    direction = 1 if positions.argmax() > positions.argmin() else -1
-    onward = positions * direction
-    behind = np.maximum.accumulate(onward) - onward > _WOBBLE * np.ptp(positions)
+    wobble, moved = _WOBBLE * np.ptp(positions), positions - positions[0]
+    onward = moved * np.sign(moved[(np.abs(moved) > wobble).argmax()])
+    behind = np.maximum.accumulate(onward) - onward > wobble
     return int(behind.argmax()) if behind.any() else None
 
 

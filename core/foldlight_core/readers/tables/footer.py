@@ -12,6 +12,7 @@ from foldlight_core.readers.tables.scan import RowScanner
 
 _TOLERANCE = 1e-3
 _STATISTIC = re.compile(r"(?i)(grand |sub)?(totals?|sum|mean|average|avg|median|sd|std|stdev)\W*")
+_TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|sum)\W*")
 _SUMMARY = re.compile(rf"{_STATISTIC.pattern}|(min|max|count|rows|n)\W*|.*:")
 
 
@@ -19,7 +20,7 @@ class Footer:
     """Tells the rows below a table from its last readings, however faulty those are."""
 
     def __init__(self, scan: RowScanner, start: int, header: Sequence[str], width: int) -> None:
-        self.scan, self.start, self.width = scan, start, width
+        self.scan, self.start, self.header, self.width = scan, start, header, width
         first_rows = range(start, min(start + PREVIEW_ROWS, len(scan.grid)))
         named = bool(header) and is_name_column(header[0])
         leads = sum(map(scan.leads_with_number, first_rows))
@@ -74,7 +75,13 @@ class Footer:
 
         if self.scan.grid.follows_blank(stop) or len(set(readings(index))) == 1:
             return True
-        return _is_statistic(readings(index), map(readings, range(self.start, stop)))
+        above = list(map(readings, range(self.start, stop)))
+        # A spreadsheet's AutoSum takes a header of numbers for one more row.
+        positions = [self.header[column] for column in columns]
+        is_total = _TOTAL.fullmatch(self.scan.row(index)[0]) is not None
+        return _is_statistic(readings(index), above) or (
+            is_total and _is_statistic(readings(index), [positions, *above])
+        )
 
     def _is_faulty_readings(self, index: int) -> bool:
         scan, row = self.scan, self.scan.row(index)

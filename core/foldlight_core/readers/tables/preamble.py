@@ -10,7 +10,7 @@ from foldlight_core.readers.tables.located import LocatedTable
 
 _LONGEST = 8192
 _SETTING = re.compile(
-    rb"(?im)^\W*([xy])[ _-]?(?:axis[ _]?(?:units?|mode|label)?|units?)"
+    rb"(?im)^[^\w\n]*([xy])[ _-]?(?:axis[ _]?(?:units?|mode|label)?|units?)"
     rb"[ =:,;\t\x1f]+([^,;\t\x1f\n]+)"
 )
 # PerkinElmer's ASCII has the two units on the lines after this mark.

@@ -30,7 +30,7 @@ from foldlight_core.readers.tables.worksheets import Rows, Workbook, cell_text
 _CHANNELS = ("ratio", "330nm", "350nm", "scattering")
 _SIGNAL_SHEET = re.compile(rf"({'|'.join(_CHANNELS)})(?:\((unfolding|refolding)\))?")
 _ALL_SIGNALS_SHEET = re.compile(r"dataexport|melting-?scan|profiles_raw")
-_CAPILLARY = re.compile(r"(?i)\bcap(?:illary)?\.? ?#? ?(\d+)(?: ?\((.*)\))?")
+_CAPILLARY = re.compile(r"(?i)\bcap(?:illary)?\.? ?#? ?(\d+)(?: ?[(（](.*)[)）])?")
 _MOST_HEADER_ROWS = 12
 
 _Column = tuple[Heading, Curve, str]

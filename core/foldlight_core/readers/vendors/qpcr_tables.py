@@ -9,8 +9,10 @@ import numpy as np
 import polars as pl
 
 from foldlight_core.base.errors import FileError, listing
+from foldlight_core.data.labels import label_text
 from foldlight_core.data.spectra import Axis, Spectra, column_key
 from foldlight_core.readers.base import Limits, ReadOptions
+from foldlight_core.readers.instrument import check_parts
 from foldlight_core.readers.tables import channels
 from foldlight_core.readers.tables.blocks import LEAST_MELT_SPAN, BlockLayout, read_blocks
 from foldlight_core.readers.tables.cells import any_number, is_number
@@ -66,9 +68,10 @@ def read_mxpro_rows(grid: CellGrid, options: ReadOptions, limits: Limits) -> lis
     if 1 < frame["cycle #"].n_unique() < len(frame) / len(frame.select("well", "dye").unique()):
         frame = frame.group_by("well", "dye", "cycle #", maintain_order=True).mean()
         notes += ("The readings of each cycle were averaged.",)
+    check_parts(len(frame.select("well", "dye").unique()), limits)
     curves = [
         (
-            channels.Heading(str(names[0]), str(names[1])),
+            channels.Heading(label_text(str(names[0])) or "", str(names[1])),
             tidy(
                 own["temperature"].to_numpy(),
                 own["fluorescence"].to_numpy()[None],
@@ -125,8 +128,9 @@ def read_sds(grid: CellGrid, options: ReadOptions, limits: Limits) -> list[Spect
     """The 7900HT has a well a row, in a table of temperatures and then in one of raw data."""
     numbered = grid.find_all(r"\d")
     blocks = np.split(numbered, np.flatnonzero(np.diff(numbered) > 1) + 1)
+    check_parts(len(numbered), limits)
     tables = []
-    for title in ("temperature", "raw data"):
+    for title in ("temperature", "raw"):
         own = [rows for rows in blocks if len(rows) and title in grid.text(rows[0] - 1).casefold()]
         if len(own) != 1:
             raise FileError(
@@ -144,13 +148,14 @@ def read_qtower(grid: CellGrid, options: ReadOptions, limits: Limits) -> list[Sp
     rows = grid.find_all(rf"[A-P]\d\d?{re.escape(grid.separator)}")
     if not len(rows):
         raise FileError("It has no wells.")
+    check_parts(len(rows), limits)
     curves = []
     for block in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1):
         dye, *positions = header = grid.row(int(block[0]) - 1)
         if not positions or not all(map(is_number, positions)):
             raise FileError(f"Above {grid.line(int(block[0]))} the cycles' numbers are missing.")
         at = header_numbers(positions)
-        if is_counting(positions):
+        if np.array_equal(at, np.arange(1, len(at) + 1)):
             start, step = _qtower_ramp(grid)
             at = start + step * (at - 1)
         values = grid.read_exported(block, len(header), options, limits, (0,), header)[:, 1:]
