@@ -12,7 +12,7 @@ from foldlight_services.problems import SetupError
 
 TASK = "foldlight.run_jobs"
 QUEUE = "foldlight"
-MOST_WAKE_UPS = 8
+MOST_WAKE_UPS = 64
 
 _log = logging.getLogger(__name__)
 _REST_SECONDS = 2

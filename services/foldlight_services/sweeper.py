@@ -7,7 +7,7 @@ import time
 from sqlalchemy import func, select
 
 from foldlight_services import blobs, queue
-from foldlight_services.broker import MOST_WAKE_UPS, Dispatcher
+from foldlight_services.broker import Dispatcher
 from foldlight_services.database import Database
 from foldlight_services.settings import Settings
 
@@ -15,6 +15,7 @@ _log = logging.getLogger(__name__)
 _SWEEP_LOCK = 0x466F6C6402
 _SWEEP_SECONDS = 1
 _STALL_SECONDS = 3
+_WAKE_UPS_A_SWEEP = 8
 
 
 def requeue_expired(database: Database, *, every_lease: bool = False) -> None:
@@ -64,7 +65,7 @@ class Sweeper:
         if time.monotonic() >= self._trust_leases_at:
             requeue_expired(self._database)
         with self._database.read() as connection:
-            waiting = queue.backlog(connection, MOST_WAKE_UPS)
+            waiting = queue.backlog(connection, _WAKE_UPS_A_SWEEP)
         if waiting and self._dispatcher.pending() == 0:
             for _ in range(waiting):
                 self._dispatcher.wake()

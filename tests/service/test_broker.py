@@ -74,6 +74,6 @@ def test_a_broker_that_refuses_writes_is_down(redis, setting):
 
 def test_wake_ups_that_no_worker_takes_do_not_pile_up(redis):
     dispatcher = CeleryDispatcher(redis.url)
-    for _ in range(30):
+    for _ in range(MOST_WAKE_UPS + 10):
         dispatcher.wake()
     assert dispatcher.pending() == MOST_WAKE_UPS
