@@ -8,7 +8,7 @@ from foldlight_core.base.errors import FileError
 from tests.support import lab_exports as lab
 from tests.support.damage import damaged, refusal_allowed
 from tests.support.lab_exports import NM, T, band, melt, table
-from tests.support.table_files import text, upload
+from tests.support.table_files import text, upload, xlsx
 
 A, B = band(30), band(20)
 MELTS = [melt(50), melt(60)]
@@ -120,9 +120,22 @@ def plate_reader(*leads):
     return text([*rows, *([*cells, "X", *y] for *cells, y in zip(*leads, (A, B), strict=True))])
 
 
+def gen5():
+    rows = [["Software Version", "3.12"], [], ["Read", "Scan"], ["", "Start: 200 nm,  Step: 5 nm"]]
+    rows += [[], ["Scan:Spectrum"], [], ["Wavelength", "A1", "A2"], *table(NM, A, B)]
+    return text([*rows, [], ["End of plate"]], "\t")
+
+
+def tecan():
+    rows = [["Application: Tecan i-control"], ["Wavelength Start", "", "", 200, "nm"], []]
+    return xlsx(scan=[*rows, ["Wavel.", *NM], ["A1", *A], ["A2", *B], [], ["End Time:", "10:00"]])
+
+
 @pytest.mark.parametrize(
     ("content", "samples"),
     [
+        pytest.param(gen5(), ["A1", "A2"], id="Gen5"),
+        pytest.param(tecan(), ["A1", "A2"], id="Tecan"),
         (edinburgh(), ["a", "b"]),
         (plate_reader(["A01", "A02"]), ["A01", "A02"]),
         (plate_reader("AA", "12"), ["A1", "A2"]),
