@@ -166,9 +166,13 @@ def _project(
                 total += rows[term, point] * y[point]
             linear[term] = total
         _solve(gram, held, linear, factor)
-        if not nonnegative or not linear[:nonnegative].min() < 0:
+        lowest = 0
+        for term in range(nonnegative):
+            if linear[term] < linear[lowest]:
+                lowest = term
+        if not nonnegative or not linear[lowest] < 0:
             break
-        held[linear[:nonnegative].argmin()] = np.inf
+        held[lowest] = np.inf
     for point in range(len(y)):
         rows[last, point] = y[point]
     for term in range(terms):
@@ -196,16 +200,18 @@ def _levenberg_marquardt(
     rows: Floats,
 ) -> None:  # fmt: skip
     (_, curves, size, points), terms, free = rows.shape, coefficients.shape[2], thetas.shape[1]
-    gram, factor, held = np.empty((size, size)), np.empty((size, size)), np.zeros(terms)
+    gram, factor, held = np.empty((size, size)), np.empty((size, size)), np.empty(terms)
     normal, kept = np.empty((free + 1, free + 1)), np.empty((free + 1, free + 1))
     dampings, step, trial = np.empty(free), np.empty(free), np.empty(free)
     signal, present = np.empty((curves, points)), np.empty((curves, points))
     for n in range(len(y)):
         theta, low, high = thetas[n], bounds[n, 0], bounds[n, 1]
-        for curve, point in np.ndindex(curves, points):
-            present[curve, point] = not math.isnan(y[n, curve, point])
-            signal[curve, point] = y[n, curve, point] if present[curve, point] else 0.0
-        weighed = 0 if present.all() else points
+        weighed = 0
+        for curve in range(curves):
+            for point in range(points):
+                present[curve, point], signal[curve, point] = 1.0, y[n, curve, point]
+                if math.isnan(y[n, curve, point]):
+                    present[curve, point], signal[curve, point], weighed = 0.0, 0.0, points
         for i in range(free):
             trial[i] = min(max(theta[i], low[i]), high[i])
         best, damping, finished = np.inf, 0.01, False
