@@ -109,6 +109,12 @@ BANDS: dict[BandTable, list[Band]] = {
 }
 
 
+def usual_table(technique: str | None, unit: str | None) -> BandTable | None:
+    """The table for spectra of this technique, if their axis may be in cm⁻¹."""
+    tables: dict[str | None, BandTable] = {"raman": "raman", "ftir": "ftir"}
+    return tables.get(technique) if unit in ("cm-1", None) else None
+
+
 def likely_bands(table: BandTable, position: float) -> list[Band]:
     """The bands that a peak may be, each once, and the likeliest first."""
 

@@ -148,6 +148,28 @@ def _solve(gram: Floats, damping: Floats, right: Floats, factor: Floats) -> None
         right[i] *= factor[i, i]
 
 
+@compiled(inline="always")
+def _most_negative(values: Floats, count: int) -> int:
+    """Among the first `count`, or -1. A loop, since array methods are slow to compile."""
+    found, least = -1, 0.0
+    for index in range(count):
+        if values[index] < least:
+            found, least = index, values[index]
+    return found
+
+
+@compiled(inline="always")
+def _mark_missing(y: Floats, signal: Floats, present: Floats) -> bool:
+    """Fill `signal` with `y` and `present` with 1, but both with 0 at a NaN. True if any is."""
+    gaps = False
+    for curve in range(y.shape[0]):
+        for point in range(y.shape[1]):
+            present[curve, point], signal[curve, point] = 1.0, y[curve, point]
+            if math.isnan(y[curve, point]):
+                present[curve, point], signal[curve, point], gaps = 0.0, 0.0, True
+    return gaps
+
+
 @compiled(fastmath=_FAST, inline="always")
 def _project(
     basis: Fill, jacobian: Fill, layout: Ints, theta: Floats, x: Floats, y: Floats,
@@ -166,11 +188,8 @@ def _project(
                 total += rows[term, point] * y[point]
             linear[term] = total
         _solve(gram, held, linear, factor)
-        lowest = 0
-        for term in range(nonnegative):
-            if linear[term] < linear[lowest]:
-                lowest = term
-        if not nonnegative or not linear[lowest] < 0:
+        lowest = _most_negative(linear, nonnegative)
+        if lowest < 0:
             break
         held[lowest] = np.inf
     for point in range(len(y)):
@@ -206,12 +225,7 @@ def _levenberg_marquardt(
     signal, present = np.empty((curves, points)), np.empty((curves, points))
     for n in range(len(y)):
         theta, low, high = thetas[n], bounds[n, 0], bounds[n, 1]
-        weighed = 0
-        for curve in range(curves):
-            for point in range(points):
-                present[curve, point], signal[curve, point] = 1.0, y[n, curve, point]
-                if math.isnan(y[n, curve, point]):
-                    present[curve, point], signal[curve, point], weighed = 0.0, 0.0, points
+        weighed = points if _mark_missing(y[n], signal, present) else 0
         for i in range(free):
             trial[i] = min(max(theta[i], low[i]), high[i])
         best, damping, finished = np.inf, 0.01, False

@@ -16,7 +16,7 @@ from foldlight_core.analyses.job import Job, Submission
 from foldlight_core.base.arrays import Floats, Mask
 from foldlight_core.base.errors import InputError, LimitError, listing
 from foldlight_core.base.params import Range
-from foldlight_core.data.assignments import BandTable
+from foldlight_core.data.assignments import usual_table
 from foldlight_core.data.axes import describe_span, inside
 from foldlight_core.data.groups import Groups, row_table
 from foldlight_core.data.spectra import Outline, Spectra
@@ -90,11 +90,12 @@ class BandFit(Analysis):
             Groups.series(spectra, self.series),
         )
         shared = True if self.series is not None and self.shared is None else self.shared
+        table = usual_table(spectra.technique, axis.unit)
         bands, fits, shares, panels, done = [], [], [], list[Panel](), 0
         for code in np.unique(groups.codes[scales != 0]):
             rows = np.flatnonzero((groups.codes == code) & (scales != 0))
             for part in decomposer.decompose(y, rows, shared):
-                bands.append(tables.band_rows(part, scales, amide, _band_table(spectra)))
+                bands.append(tables.band_rows(part, scales, amide, table))
                 fits.append(tables.fit_rows(part, scales))
                 if amide:
                     shares.append(structure.structure_rows(part, chosen=self.centers is not None))
@@ -167,14 +168,6 @@ def _is_derivative(outline: Outline) -> bool:
     return "/(" in (outline.y_unit or "")
 
 
-def _band_table(outline: Outline) -> BandTable | None:
-    if outline.axis.unit != "cm-1":
-        return None
-    return (
-        "raman" if outline.technique == "raman" else "ftir" if outline.technique == "ftir" else None
-    )
-
-
 def _is_amide_i(outline: Outline) -> bool:
     """Whether the range is infrared amide I: most of it, and little else."""
     x = outline.axis.values
@@ -203,16 +196,19 @@ def _flagged(outline: Outline, fits: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _spectra(count: float) -> str:
+    return "one spectrum" if count == 1 else f"{count:.0f} spectra"
+
+
 def _result(
     spectra: Spectra, found: dict[str, pl.DataFrame], panels: list[Panel], scales: Floats
 ) -> Result:
     fits, bands, notes = found["fits"].drop_nulls("n_bands"), found["bands"], []
     counts = sorted({fits["n_bands"].to_numpy().min(), fits["n_bands"].to_numpy().max()})
     shared = len(fits) > 1 and bands["center"].n_unique() <= counts[-1]
-    which = "one spectrum" if len(fits) == 1 else f"{len(fits)} spectra"
     verdict = (
-        f"{' to '.join(map(str, counts))} {'band fits' if counts == [1] else 'bands fit'} {which} "
-        f"from {describe_span(spectra.axis).replace('cm-1', symbol('cm-1'))}"
+        f"{' to '.join(map(str, counts))} {'band fits' if counts == [1] else 'bands fit'} "
+        f"{_spectra(len(fits))} from {describe_span(spectra.axis).replace('cm-1', symbol('cm-1'))}"
     )
     if shared or len(fits) == 1:
         verdict += f", at {', '.join(f'{each:.5g}' for each in bands['center'][: counts[0]])}"
@@ -228,13 +224,15 @@ def _result(
             "and are not the shares of the protein's residues."
         )
         if spectra.technique is None:
-            notes.append("The spectra were taken for infrared. If not, upload with a 'technique'.")
+            notes.append("The dataset names no 'technique', so infrared was assumed.")
     if poor := fits["flags"].list.contains("poor_fit").sum():
-        verdict += f" Poor fits: {poor}; try a narrower 'range', or other 'centers'."
+        verdict += (
+            f" The fit is poor for {_spectra(poor)}: try a narrower 'range', or other 'centers'."
+        )
     if cut := fits["flags"].list.contains("cut_off").sum():
-        verdict += f" Fits with a large band that the range cuts off: {cut}; widen the 'range'."
+        verdict += f" In {_spectra(cut)}, the range cuts off a large band: widen the 'range'."
     if len(fits) < len(spectra):
-        verdict += f" Spectra with no band above their noise: {len(spectra) - len(fits)}."
+        verdict += f" No band stands above the noise in {_spectra(len(spectra) - len(fits))}."
     if (scales < 0).any():
         notes.append("Bands that point down have negative heights and areas.")
     if _is_derivative(spectra):

@@ -16,7 +16,7 @@ from foldlight_core.analyses.job import Job, Submission
 from foldlight_core.base.arrays import Floats
 from foldlight_core.base.errors import InputError, LimitError
 from foldlight_core.base.params import Range
-from foldlight_core.data.assignments import BandTable, likely_bands
+from foldlight_core.data.assignments import BandTable, likely_bands, usual_table
 from foldlight_core.data.groups import Groups, conditions_of, row_table
 from foldlight_core.data.spectra import Outline, Spectra
 from foldlight_core.numerics.transition import MIN_CONDITIONS
@@ -64,7 +64,7 @@ class Bands(Analysis):
     """The second derivative resolves overlapping bands. Each class or series' mean is searched."""
     direction: Direction | None = None
     """Which way bands point; `both` takes maxima above zero and minima below it. By default `both`
-    for CD, `down` for transmittance and reflectance, and else `up`. Derivatives are heeded."""
+    for CD, `down` for transmittance and reflectance, and else `up`. A derivative changes that."""
     prominence: float = Field(0.01, ge=0, le=1)
     """The least prominence, as a share of the curve's span. Peaks must also clear the noise."""
     window: int = Field(11, ge=FEWEST_POINTS, le=501)
@@ -107,8 +107,7 @@ class Bands(Analysis):
     def _table(self, outline: Outline) -> BandTable | None:
         unit = outline.axis.unit
         if self.assignments == "auto":
-            tables: dict[str | None, BandTable] = {"raman": "raman", "ftir": "ftir"}
-            return tables.get(outline.technique) if unit in ("cm-1", None) else None
+            return usual_table(outline.technique, unit)
         if self.assignments == "none":
             return None
         if unit not in ("cm-1", None):
@@ -124,7 +123,9 @@ class Bands(Analysis):
         table = self._table(spectra)
         if derivative_order(raw, steps) % 2:
             table = None
-            job.notes.append("The peaks of an odd derivative lie beside the bands, and go unnamed.")
+            job.notes.append(
+                "The peaks of an odd derivative lie beside the bands, so none is assigned."
+            )
         elif self.assignments == "auto" and not spectra.technique and spectra.axis.unit != "nm":
             job.notes.append("The technique is unknown, so set 'assignments' to name the peaks.")
         if self.over is not None and not self.regions:

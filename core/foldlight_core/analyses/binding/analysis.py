@@ -81,7 +81,7 @@ class Binding(Analysis):
         if len(silent := np.setdiff1d(tried, np.concatenate([each.rows for each in found]))):
             notes.append(f"Left out, as they do not melt: {listing(spectra.take(silent).samples)}.")
         if any(len(each.ligand) and each.ligand[0] > 0 for each in found):
-            notes.append("Where no well is free of ligand, tm_apo is that of the lowest two doses.")
+            notes.append("Without ligand-free wells, tm_apo is the Tm at the two lowest doses.")
         table, wells = _binding_table(found), _well_table(spectra, found)
         scans = _scan_table(found)
         panels = binding_panels(found, layout.protein, wells, scans, plate, spectra)

@@ -170,7 +170,7 @@ def _judge(found: Titration, fit: Isotherm, protein: float) -> None:
     if fit.kd > top:
         found.kd_above = min(fit.kd / (1 + fit.margin), top)
         found.flags["no_saturation"] = (
-            f"less than half of the protein is bound at {molar_text(top)}, so Kd is out of reach"
+            f"less than half of the protein is bound at {molar_text(top)}, too little to measure Kd"
         )
     elif fit.kd < tightest or (vague and fit.kd * (1 + fit.margin) < protein):
         found.kd_below = min(max(fit.kd * (1 + fit.margin), tightest), protein)
@@ -185,5 +185,5 @@ def _judge(found: Titration, fit: Isotherm, protein: float) -> None:
         found.fixed = True
         if top < 3 * fit.kd + protein:
             found.flags["no_saturation"] = (
-                f"the protein is not saturated at {molar_text(top)}, so Kd leans on the model"
+                f"the protein is not saturated at {molar_text(top)}, so Kd is extrapolated"
             )

@@ -230,7 +230,7 @@ def _remarks(
     if short:
         notes.append(
             f"Telling a transition from a drift takes {MIN_CONDITIONS} conditions or more, "
-            f"so {listing(short)} went untested."
+            f"so {listing(short)} could not be tested."
         )
     if len(techniques) > 1 and (mean := shares.mean(axis=0)).max() > 0.9:
         notes.append(
