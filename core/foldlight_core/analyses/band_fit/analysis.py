@@ -196,8 +196,8 @@ def _flagged(outline: Outline, fits: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _spectra(count: float) -> str:
-    return "one spectrum" if count == 1 else f"{count:.0f} spectra"
+def _spectra(count: int) -> str:
+    return "one spectrum" if count == 1 else f"{count} spectra"
 
 
 def _result(
@@ -225,11 +225,11 @@ def _result(
         )
         if spectra.technique is None:
             notes.append("The dataset names no 'technique', so infrared was assumed.")
-    if poor := fits["flags"].list.contains("poor_fit").sum():
+    if poor := int(fits["flags"].list.contains("poor_fit").sum()):
         verdict += (
             f" The fit is poor for {_spectra(poor)}: try a narrower 'range', or other 'centers'."
         )
-    if cut := fits["flags"].list.contains("cut_off").sum():
+    if cut := int(fits["flags"].list.contains("cut_off").sum()):
         verdict += f" In {_spectra(cut)}, the range cuts off a large band: widen the 'range'."
     if len(fits) < len(spectra):
         verdict += f" No band stands above the noise in {_spectra(len(spectra) - len(fits))}."
