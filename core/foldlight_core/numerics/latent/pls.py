@@ -6,13 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from foldlight_core.base.arrays import Floats, Ints, compiled
-from foldlight_core.base.threads import free_threads, map_threads, row_blocks
 from foldlight_core.data.splits import Split
 from foldlight_core.numerics.latent.matrix import Matrix, centred_targets, membership
 
 _SPENT = 1e-13
-_LONG_PASS, _PARTS = 1 << 22, 4
-"""A pass over so many values is shared among the cores, in parts that do not depend on them."""
 
 
 class PlsFit(NamedTuple):
@@ -120,17 +117,9 @@ def _scatter_operator(
     x.flags.writeable = False
     shifts = means - matrix.mean
 
-    n_parts = _PARTS if len(rows) * n_points > _LONG_PASS else 1
-    parts = row_blocks(len(rows), len(rows) // n_parts + 1)
-    sign = -1.0 if from_whole else 1.0
-
     def times_scatter(vectors: Floats) -> Floats:
-        def summed(part: slice) -> Floats:
-            return _row_products(x, matrix.mean, rows[part], splits[part], vectors)
-
         products = vectors @ matrix.scatter if from_whole else np.zeros_like(vectors)
-        for each in map_threads(summed, parts) if free_threads() > 1 else map(summed, parts):
-            products += sign * each
+        _add_rows(x, matrix.mean, rows, splits, vectors, -1.0 if from_whole else 1.0, products)
         products -= shifts * (sizes * np.einsum("sp,sp->s", shifts, vectors)[:, None])
         return products
 
@@ -138,20 +127,21 @@ def _scatter_operator(
 
 
 @compiled(fastmath={"reassoc", "contract"})
-def _row_products(x: Floats, centre: Floats, rows: Ints, splits: Ints, vectors: Floats) -> Floats:
-    """For each split, the sum of (row − centre)ᵀ(row − centre) · its vector over its rows."""
-    n_points, sums = x.shape[1], np.zeros(vectors.shape)
+def _add_rows(
+    x: Floats, centre: Floats, rows: Ints, splits: Ints, vectors: Floats, sign: float, sums: Floats
+) -> None:
+    """Adds sign · (row − centre)ᵀ(row − centre) · vector to the sum of each row's split."""
+    n_points = x.shape[1]
     offsets, score_sums = vectors @ centre, np.zeros(len(vectors))
     for entry in range(len(rows)):
         row, split = rows[entry], splits[entry]
         score = 0.0
         for point in range(n_points):
             score += x[row, point] * vectors[split, point]
-        score -= offsets[split]
+        score = sign * (score - offsets[split])
         score_sums[split] += score
         for point in range(n_points):
             sums[split, point] += score * x[row, point]
     for split in range(len(vectors)):
         for point in range(n_points):
             sums[split, point] -= score_sums[split] * centre[point]
-    return sums
