@@ -51,17 +51,8 @@ class TableReader(Reader):
 
     def read(self, source: Source, options: ReadOptions, limits: Limits) -> list[Spectra]:
         text = source.content
-        if _RUN_SETTING.search(text, 0, 1024) and (sections := _sections(text)):
-
-            def grid(name: str) -> CellGrid:
-                start, stop = sections[name]
-                own = text[start:stop]
-                # Blank lines keep the numbers of the others.
-                return CellGrid.parse(
-                    b"\n" * text.count(b"\n", 0, start) + own, delimiter_of_words(own)
-                )
-
-            return _read_sheets(list(sections), grid, "Section", options, limits)
+        if parts := _read_sections(text, options, limits):
+            return parts
         export, delimiter = find_export(text), None
         if export and (numbers := _LINE_OF_NUMBERS.findall(text, 0, 1 << 18)):
             # An export's settings may be longer than its readings, and punctuated otherwise.
@@ -87,11 +78,23 @@ class WorkbookReader(Reader):
         return _read_sheets(book.names, book.grid, "Worksheet", options, limits)
 
 
-def _sections(text: bytes) -> dict[str, tuple[int, int]]:
-    """QuantStudio's text export has a `[title]` where its workbook has a worksheet."""
-    titles = list(_SECTION.finditer(text))
+def _read_sections(text: bytes, options: ReadOptions, limits: Limits) -> list[Spectra]:
+    """QuantStudio's text export has a `[title]` where its workbook has a worksheet.
+
+    No parts, for any other text.
+    """
+    if not _RUN_SETTING.search(text, 0, 1024) or not (titles := list(_SECTION.finditer(text))):
+        return []
     stops = [title.start() for title in titles[1:]] + [len(text)]
-    return {t[1].decode(): (t.end(), stop) for t, stop in zip(titles, stops, strict=False)}
+    spans = {t[1].decode(): (t.end(), stop) for t, stop in zip(titles, stops, strict=True)}
+
+    def grid(name: str) -> CellGrid:
+        start, stop = spans[name]
+        own = text[start:stop]
+        # Blank lines keep the numbers of the others.
+        return CellGrid.parse(b"\n" * text.count(b"\n", 0, start) + own, delimiter_of_words(own))
+
+    return _read_sheets(list(spans), grid, "Section", options, limits)
 
 
 def _read_grid(
@@ -108,7 +111,9 @@ def _read_sheet(name: str, grid: CellGrid, options: ReadOptions, limits: Limits)
     for reader in (JascoTextReader(), ChirascanReader()):
         if reader.recognises(text):
             return reader.read(text, options, limits)
-    return _read_grid(grid, find_export(grid.content), options, limits)
+    return _read_sections(text.content, options, limits) or _read_grid(
+        grid, find_export(grid.content), options, limits
+    )
 
 
 def _read_sheets(

@@ -64,6 +64,18 @@ def test_a_plate_map_fits_mxpro_blocks_and_cycles_are_no_melt():
         upload(qtower(rise=0))
 
 
+def test_stepone_text_is_read_from_a_worksheet_too_and_needs_both_its_tables():
+    rows = [["* Block Type = 96well"], []]
+    for kind, (first, second) in (("Temperature", (T, T)), ("Normalized", MELTS)):
+        header = ["Well", "Well Location", "Target", "Reading"]
+        rows += [[f"[Melt Region {kind} Data]"], header + [f"Reading {n}" for n in range(len(T))]]
+        rows += [[1, "A1", "dye", 31, *first], [2, "A2", "dye", 31, *second], []]
+    for content in (text(rows, "\t"), xlsx(export=rows)):
+        assert_array_equal(upload(content).values, MELTS)
+    with pytest.raises(FileError, match="into one file"):
+        upload(text(rows[:7], "\t"))
+
+
 def test_rotor_gene_channels_of_one_name_are_both_kept():
     rows = []
     for gain in (1, 3):
@@ -145,6 +157,13 @@ def test_samples_keep_the_names_that_the_instrument_gave_them(content, samples):
     spectra = upload(content)
     assert_array_equal(spectra.values, [A, B])
     assert (spectra.samples, spectra.axis.unit) == (samples, "nm")
+
+
+def test_a_name_merged_above_the_positions_gives_their_unit():
+    rows = [["", "Wavelength"], ["Temperature", *NM], *([x, *A * x] for x in T)]
+    spectra = upload(xlsx(A1=rows, A2=rows))
+    assert_allclose(spectra.values, np.outer([*T, *T], A))
+    assert (spectra.axis.unit, spectra.samples[-1]) == ("nm", "A2")
 
 
 def test_a_second_header_under_another_name_is_no_spectrum():

@@ -170,6 +170,8 @@ class RowScanner:
                 (2 * filled > width and len(row) > 1)
                 or (len(row) == width == 2)
                 or is_unit_row(row)
+                # The name of the axis, merged across its positions.
+                or (len(row) == 2 and not row[0] and units.read_label(row[1]).is_spectral)
                 # Under several levels of names, pandas gives the axis's name a row of its own.
                 or (
                     not found

@@ -21,6 +21,7 @@ _MELT = re.compile(r"(?i:melt curve raw( data)?)|RFU")
 _BESIDE_RFU = re.compile(r"Melt Peaks|d\(RFU\)")
 _REGION = ("Melt Region Temperature Data", "Melt Region Normalized Data")
 _CYCLES = re.compile(r"(?i)amplification data|multicomponent( data)?")
+_READING = re.compile(r"Reading ?\d+")
 _SETUP = ("Sample Setup", "Results", "Melt Curve Result")
 _MOST_TITLE_ROWS = 100
 
@@ -38,6 +39,11 @@ def read_run(
         ]
     elif set(_REGION) <= set(names):
         parts = [_melt_region(grid(_REGION[0]), grid(_REGION[1]), options, limits)]
+    elif options.part is None and any(name.startswith("Melt Region") for name in names):
+        raise FileError(
+            f"It has only {listing(names)}. Export {_REGION[0]} and {_REGION[1]} "
+            "together, into one file."
+        )
     elif any(map(_CYCLES.fullmatch, names)):
         raise FileError(
             f"It seems to be a qPCR run without its melt: it has {listing(names)}. Export it again "
@@ -83,7 +89,7 @@ def _melt_region(
     for grid in (temperatures, signals):
         top = _header_row(grid)
         header = [] if top is None else grid.row(top)
-        texts = [n for n, name in enumerate(header) if not name.startswith("Reading")]
+        texts = [n for n, name in enumerate(header) if not _READING.fullmatch(name)]
         if top is None or len(texts) == len(header) or 1 not in texts:
             raise FileError("Its melt region lacks the header of wells and readings.")
         rows = np.arange(top + 1, len(grid))
