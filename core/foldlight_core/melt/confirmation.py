@@ -30,6 +30,7 @@ def find_transitions(curves: Curves, assay: Assay) -> tuple[Peaks, Mask]:
     for sign in (assay.direction,) if assay.one_way else (1.0, -1.0):
         faint = find_peaks(quiet.temperatures, quiet.slopes, quiet.noise / 2, quiet.smoothing, sign)
         faint = faint.only(quiet.covers(faint.position) & ~quiet.is_fading(faint))
+        faint = faint.only(faint.significance > SIGNIFICANCE / 2)
         if assay.dye:
             faint = quiet.true_rises(faint)
         faint = faint.sorted(-faint.prominence, peaks.position.shape[1])

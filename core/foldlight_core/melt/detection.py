@@ -50,7 +50,10 @@ class Curves:
     """The slope of a curved drift is taken out of the derivative."""
 
     def __getitem__(self, rows: Ints) -> "Curves":
-        return replace(self, values=self.values[rows])
+        part = replace(self, values=self.values[rows])
+        # The noise can cost a fit of each curve, so it is handed on.
+        vars(part)["noise"] = self.noise[rows]
+        return part
 
     @cached_property
     def slopes(self) -> Floats:
@@ -84,7 +87,8 @@ class Curves:
             for s in (1.0, -1.0)
         )
         peaks = up.joined(down)
-        return peaks.only((peaks.significance > SIGNIFICANCE) & ~self.is_fading(peaks))
+        peaks = peaks.only(peaks.significance > SIGNIFICANCE).compact()
+        return peaks.only(~self.is_fading(peaks))
 
     @cached_property
     def peaks(self) -> Peaks:
@@ -210,7 +214,7 @@ class Curves:
         peaks = self._significant
         slopes = derivative(self.temperatures, self.values, window) - self._drift
         noise = slope_noise(self.temperatures, self.values, slopes, window)
-        fine = find_peaks(self.temperatures, slopes, noise, window, sign)
+        fine = find_peaks(self.temperatures, slopes, noise, window, sign).compact()
         # Within a peak that is already significant, noise has far fewer chances to make another.
         clear = self._inside(fine) & (fine.separation > SIGNIFICANCE / 2)
         fine = fine.only(clear & _overlaps(fine, peaks).any(axis=2))

@@ -108,8 +108,15 @@ class Peaks:
     def sorted(self, keys: Floats, most: int) -> Self:
         """Each curve's `most` peaks with the lowest keys, in that order; NaN keys come last."""
         order = np.argsort(keys, axis=1, kind="stable")[:, :most]
-        rows = np.arange(len(order))[:, None]
-        return type(self)(*(each[rows, order] for each in self._columns()))
+        places = order + keys.shape[1] * np.arange(len(order))[:, None]
+        columns = np.full((len(fields(self)), len(order), most), np.nan)
+        for column, each in zip(columns, self._columns(), strict=True):
+            column[:, : order.shape[1]] = each.take(places)
+        return type(self)(*columns)
+
+    def compact(self) -> Self:
+        """Without the columns that no curve needs."""
+        return self.sorted(1.0 * ~self.found, int(self.found.sum(axis=1).max(initial=1)))
 
     def __getitem__(self, rows: Ints) -> Self:
         return type(self)(*(each[rows] for each in self._columns()))

@@ -27,7 +27,10 @@ def coarse_step(temperatures: Floats) -> float:
 
 def is_uneven(temperatures: Floats) -> bool:
     """Whether much of the ramp has far longer steps than another part."""
-    return coarse_step(temperatures) > _UNEVEN * float(np.quantile(np.diff(temperatures), 0.2))
+    steps = np.diff(temperatures)
+    if steps.max() <= _UNEVEN * steps.min():
+        return False
+    return coarse_step(temperatures) > _UNEVEN * float(np.quantile(steps, 0.2))
 
 
 def window_points(temperatures: Floats, width: float, least: int = 5) -> int:

@@ -13,6 +13,7 @@ _GAIN = 3.0
 """By this factor, two steps must leave less squared error than one step on curved baselines."""
 _APART = 2 / 3
 """Of the broader step's width. Two steps also fit one lopsided melt, but closer together."""
+_READINGS_A_PARAMETER = 3
 _LEAST_SHARE = 1 / 5
 """Of the larger step."""
 
@@ -68,5 +69,6 @@ def _two_steps(temperatures: Floats, values: Floats, peaks: Peaks, count: int) -
     widths = enthalpy_width(tm, fit.dh[:, :2])
     distinct = (np.ptp(tm, axis=1) > _APART * widths.max(axis=1)) & (plain.rss > _GAIN * fit.rss)
     distinct &= heights.min(axis=1) > _LEAST_SHARE * np.abs(heights).max(axis=1)
+    distinct &= fit.used.sum(axis=1) >= _READINGS_A_PARAMETER * (fit.rows.shape[1] - 1)
     # A far broader step is a bend of the baseline.
     return fit, np.asarray(distinct & (widths.max(axis=1) < 1.5 * width[:, 0]))

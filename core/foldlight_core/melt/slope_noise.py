@@ -59,7 +59,7 @@ def _differences(temperatures: Floats, slopes: Floats, smoothing: float) -> Floa
     later = points + np.maximum(1, np.rint(lag / steps)).astype(int)
     for _ in range(3):
         count = int(np.argmin(np.append(later < slopes.shape[1], False)))
-        slopes = slopes[:, later[:count]] - slopes[:, :count]
+        slopes = slopes.take(later[:count], axis=1) - slopes[:, :count]
     return _SCALE * np.abs(slopes)
 
 

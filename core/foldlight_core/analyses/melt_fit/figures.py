@@ -12,7 +12,8 @@ _TEMPERATURE = "Temperature (°C)"
 _MOST_DOTS = 4000
 _MOST_COLOURS = 24
 _MOST_RANKED = 96
-_FLAGGED = pl.col("flags").list.len() > 0
+_AS_EXPECTED = pl.col("control") & (pl.col("flags") == ["no_transition"])
+_FLAGGED = (pl.col("flags").list.len() > 0) & ~_AS_EXPECTED
 _WELL = r"^\s*([A-Pa-p])0?(\d{1,2})\s*$"
 
 
@@ -115,9 +116,9 @@ def plate_map(fits: pl.DataFrame, wells: pl.Series) -> pl.DataFrame | None:
     )
     if len(places) < 2 or places["plate_row"].has_nulls() or places.is_duplicated().any():
         return None
-    return places.hstack(fits.select("row", "sample", "tm", flag=_FLAGGED)).sort(
-        "plate_row", "plate_column"
-    )
+    text = pl.when("control").then(pl.lit("control"))
+    wells_shown = fits.select("row", "sample", "tm", flag=_FLAGGED, text=text)
+    return places.hstack(wells_shown).sort("plate_row", "plate_column")
 
 
 PLATE_MAP = Figure(
@@ -129,7 +130,7 @@ PLATE_MAP = Figure(
     layers=[
         Layer(
             mark="cells", table="plate", x="plate_column", y="plate_row", value="tm",
-            series="sample", flag="flag", key="row",
+            series="sample", flag="flag", key="row", text="text",
         )
     ],
 )  # fmt: skip

@@ -20,6 +20,11 @@ def verdict(fits: pl.DataFrame, groups: pl.DataFrame | None, plate: Plate) -> st
         return _one_curve(fits, how)
     samples = fits.filter(~pl.col("control"))
     sentences = [_range(samples if len(samples) else fits, how)]
+    if fading := samples["flags"].list.contains("dye_fading").sum():
+        sentences.append(
+            f"If the signal is a dye's, the Tm of {fading:,} of them is only its fading; say which "
+            "it is with 'model' or 'direction'."
+        )
     if groups is not None and groups["tm_mean"].count() > 1:
         sentences += _ranking(groups)
     if groups is not None and len(unseen := _unmeasured(samples, groups)):
@@ -30,7 +35,8 @@ def verdict(fits: pl.DataFrame, groups: pl.DataFrame | None, plate: Plate) -> st
     if flagged := samples.drop_nulls("tm")["reason"].count():
         sentences.append(f"Check the flags of {flagged:,} of the curves with a Tm.")
     if controls := len(fits) - len(samples):
-        sentences.append(f"Controls ({controls:,}) are reported apart.")
+        melting = fits["tm"].count() - samples["tm"].count()
+        sentences.append(f"Controls ({controls:,}, {melting:,} with a Tm) are reported apart.")
     if len(blanks := fits.filter(pl.col("flags").list.contains("blank"))):
         sentences.append(f"A blank has a melt: {listing(blanks['sample'])}.")
     return " ".join(sentences)

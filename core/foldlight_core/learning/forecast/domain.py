@@ -21,7 +21,10 @@ RANGED_TRAITS = (*SHAPE_TERMS, "roughness")
 """Those whose ranges a model of the first release holds."""
 
 _HELD_OUT_PASSES = 0.95
-_NORMAL_PASSES = 0.99
+_NORMAL_LIMIT = 3.884
+"""The distance within which 99 % of melts lie, if their five traits are normally distributed."""
+_WILD = 2 * _NORMAL_LIMIT
+_CORE, _CONCENTRATIONS, _FEWEST_TO_TRIM = 0.9, 3, 30
 _MARGIN = 0.15
 """Of a condition's range in training, to either side."""
 _ROUNDING = 1e-9
@@ -42,21 +45,34 @@ class NativeDomain(Params):
     @classmethod
     def fit(cls, native: Floats, groups: Ints, seed: int) -> Self:
         """`native` is (melts, wavelengths, bins). Melts of groups left out set the limit."""
-        from scipy.special import chdtri
-
         held_out = np.empty(len(native))
         for train, test, _ in inner_splits(groups, seed=seed) or inner_splits(
             np.arange(len(groups))
         ):
-            others = cls._around(native[train])
+            others = cls._around_most(native[train])
             held_out[test] = others.distances(others.deviations(native[test]))
-        # A few melts cannot show a tail, so the limit for normal traits is a floor.
-        normal = np.sqrt(chdtri(len(TRAITS), 1 - _NORMAL_PASSES))
+        # A few melts cannot show a tail, and a few wild ones must not open the domain to all.
+        limit = np.clip(np.quantile(held_out, _HELD_OUT_PASSES), _NORMAL_LIMIT, _WILD)
         limits = {
             "typical": max(float(np.median(held_out)), _ROUNDING),
-            "limit": float(max(np.quantile(held_out, _HELD_OUT_PASSES), normal)),
+            "limit": float(limit),
         }
-        return cls._around(native).model_copy(update=limits)
+        return cls._around_most(native).model_copy(update=limits)
+
+    @classmethod
+    def _around_most(cls, native: Floats) -> Self:
+        """Without the wild melts, which would widen the domain until it hid others like them.
+
+        They are found by concentration steps (Rousseeuw and Van Driessen, Technometrics 41, 1999).
+        """
+        core = cls._around(native)
+        if len(native) < _FEWEST_TO_TRIM:
+            return core
+        for _ in range(_CONCENTRATIONS):
+            distances = core.distances(core.deviations(native))
+            core = cls._around(native[distances <= np.quantile(distances, _CORE)])
+        distances = core.distances(core.deviations(native))
+        return cls._around(native[distances <= max(_WILD, np.quantile(distances, _CORE))])
 
     @classmethod
     def _around(cls, native: Floats) -> Self:
