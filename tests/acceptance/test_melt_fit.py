@@ -43,6 +43,26 @@ def test_dfrb1_matches_the_vendor_and_q67c_has_a_second_transition(api, melts):
     assert second["inflection"].to_list() == pytest.approx(expected, abs=1.5)
 
 
+def test_dfrb1_at_350_nm_agrees_with_its_ratio(api, melts):
+    folder = melts / "prometheus-dfrb1"
+    fits = table(api.run("melt_fit", api.upload(*folder.glob("*.xlsx"), channel="350nm")["id"]))
+    vendor = pl.read_csv(folder / "reference.csv")["vendor_inflection1_C"]
+    assert fits["tm"].to_list() == pytest.approx(vendor.to_list(), abs=2.2)
+
+
+def test_every_ntf2_well_has_a_tm(api, melts):
+    result = api.run("melt_fit", api.upload(melts / "prometheus-ntf2/titrations.csv")["id"])
+    assert result["summary"]["n_with_tm"] == 72
+
+
+def test_a_row_of_a_poor_dye_plate_in_a_plain_table_has_no_unflagged_tm_on_a_fall(api, melts):
+    raw = np.genfromtxt(melts / "dsf-csiro-screens/ds2.txt", delimiter="\t", skip_header=1)
+    t, *curves = raw[:, ~np.isnan(raw).all(axis=0)].T
+    for row in np.split(np.array(curves), 8):
+        for tm, reason, curve in zip(*fitted(api, t, row)["tm", "reason"], row, strict=True):
+            assert reason or np.interp(tm + 1, t, curve) > np.interp(tm - 1, t, curve)
+
+
 @pytest.mark.parametrize("alone", [False, True])
 def test_acbp_at_330_nm_matches_the_vendor(api, melts, alone):
     folder = melts / "prometheus-acbp"

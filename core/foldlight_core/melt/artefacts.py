@@ -7,7 +7,7 @@ from foldlight_core.melt.detection import LEAST_RISE, LEVELS_OFF, Curves
 from foldlight_core.melt.peaks import MINOR, SMOOTHING, Peaks
 from foldlight_core.melt.readings import filled, row_maxima, running_median, window_points
 
-_JUMP = 0.85
+_JUMP = 0.75
 """Of a step, within 1 °C. Even a melt with a ΔH of 2,500 kJ/mol makes only about half."""
 _SHARP = 12.0
 """°C of width, as of a two-state melt with a ΔH of 300 kJ/mol. A dye fades more slowly."""

@@ -86,7 +86,7 @@ class Peaks:
         undone = earlier & (self.sign[:, None] != self.sign[:, :, None])
         undone &= self.area[:, None] > _LIKE_SIZE * self.area[:, :, None]
         cap = np.where(undone, self.area[:, None] / 2, np.inf).min(axis=2)
-        return np.minimum(self.area, cap)
+        return np.asarray(np.minimum(self.area, cap))
 
     def margin(self, temperatures: Floats) -> Floats:
         """Half the 95 % interval of the position.

@@ -145,9 +145,13 @@ def measure_melts(
     if controls is None or controls.all():
         controls = np.zeros(len(values), bool)
     voters = evenly(len(values), _VOTERS)
-    curves = Curves(temperatures, _usable(temperatures, values[voters])[0])
+    curves, saturated = _usable(temperatures, values[voters])
     protocol = choose_protocol(curves, controls[voters], model, most, direction, dye)
-    return measure_by(protocol, most, temperatures, values, progress)
+    if len(voters) < len(values):
+        return measure_by(protocol, most, temperatures, values, progress)
+    return Plate(
+        temperatures, values, protocol, _measure(protocol, most, values, curves, saturated)
+    )
 
 
 def measure_by(
@@ -160,7 +164,7 @@ def measure_by(
     """`measure_melts`, for binned curves whose choices have been made."""
 
     def measure(block: slice) -> Melts:
-        melts = _measure(protocol, most, temperatures, values[block])
+        melts = _measure(protocol, most, values[block], *_usable(temperatures, values[block]))
         progress(block.stop / len(values))
         return melts
 
@@ -168,16 +172,20 @@ def measure_by(
     return Plate(temperatures, values, protocol, melts)
 
 
-def _usable(temperatures: Floats, values: Floats) -> tuple[Floats, Mask]:
+def _usable(temperatures: Floats, values: Floats) -> tuple[Curves, Mask]:
     """`cleaned`, where a curve with too few readings left has none."""
     values, saturated = cleaned(temperatures, values)
     values[np.isfinite(values).sum(axis=1) < MIN_READINGS] = np.nan
-    return values, saturated
+    return Curves(temperatures, values), saturated
 
 
-def _measure(protocol: Protocol, most: int, temperatures: Floats, values: Floats) -> Melts:
-    clean, saturated = _usable(temperatures, values)
-    curves = Curves(temperatures, clean, protocol.smoothing, protocol.levelled)
+def _measure(
+    protocol: Protocol, most: int, values: Floats, curves: Curves, saturated: Mask
+) -> Melts:
+    """`curves` are the usable readings of `values`."""
+    temperatures, clean = curves.temperatures, curves.values
+    if (curves.smoothing, curves.levelled) != (protocol.smoothing, protocol.levelled):
+        curves = Curves(temperatures, clean, protocol.smoothing, protocol.levelled)
     candidates, cut_off = find_transitions(curves, protocol.assay)
     if protocol.shoulders:
         candidates = with_shoulders(temperatures, clean, candidates)[0]

@@ -12,7 +12,7 @@ from foldlight_core.melt.detection import Assay, Curves
 from foldlight_core.melt.fitting import Fits, fit_transitions
 from foldlight_core.melt.matching import COMMON, MAX_TRANSITIONS, Pattern
 from foldlight_core.melt.model import Shape
-from foldlight_core.melt.peaks import SMOOTHING, Peaks, derivative
+from foldlight_core.melt.peaks import MINOR, SMOOTHING, Peaks, derivative
 from foldlight_core.melt.readings import root_mean_square, row_maxima, row_medians
 from foldlight_core.melt.search import STRAIGHT
 from foldlight_core.melt.shoulders import with_shoulders
@@ -33,6 +33,8 @@ _FADE = 0.15
 """The share of its rise that a dye's signal loses again, or has lost before it."""
 _CAPPED_VOTE = 5.0
 """SDs of curvature, so that no one curve decides."""
+_FEWEST_FOR_CURVATURE = 16
+"""Readings: two for each parameter of the richest model."""
 _NEARLY_ALL = 0.95
 _TRIED_FOR_SHOULDERS = 32
 _MISFIT = 1.5
@@ -85,7 +87,8 @@ def choose_protocol(
     as_dye = Assay(-1.0 if direction == "down" else 1.0, one_way=True, dye=True)
     assay = _plain_assay(curves, direction)
     if model == "dye" or dye:
-        assay = as_dye
+        releases = direction == "auto" and model != "dye" and _releases_dye(curves, as_dye)
+        assay = replace(as_dye, direction=-1.0) if releases else as_dye
     elif dye is None and direction != "down" and _vote_dye(curves):
         # Intrinsic fluorescence can rise and fade too, but two states then describe it.
         assay = assay if _is_two_state(curves, as_dye) else as_dye
@@ -169,6 +172,14 @@ def _vote_dye(curves: Curves) -> bool:
     return bool(np.sum(np.where(like_dye, np.maximum(rise, other), -other) / curves.level) > 0)
 
 
+def _releases_dye(curves: Curves, rising: Assay) -> bool:
+    """Whether sharp falls outnumber rises, as when DNA melts. No protein's dye fades so fast."""
+    rises = curves.transitions(rising)[0].found[:, 0]
+    falls = curves.transitions(replace(rising, direction=-1.0))[0].first
+    sharp = (falls.width < SMOOTHING) & (falls.area > MINOR * curves.level)
+    return bool(np.sum(sharp[:, 0] & ~rises) > rises.sum())
+
+
 def _is_two_state(curves: Curves, assay: Assay) -> bool:
     peaks = find_transitions(curves, assay)[0]
     return _choose_family(curves, peaks.sorted(-peaks.area, MAX_TRANSITIONS))[1]
@@ -181,6 +192,8 @@ def _choose_family(curves: Curves, peaks: Peaks) -> tuple[FamilyName, bool]:
         for name in ("two_state", "curved_unfolded", "curved")
     )
     least = _NEARLY_ALL * max(_whole(straight).sum(), _whole(unfolded).sum())
+    if len(curves.temperatures) < _FEWEST_FOR_CURVATURE:
+        return "two_state", _describes(curves, peaks, straight)
     if _supports(curved, 0, least):
         return "curved", _describes(curves, peaks, curved)
     if _supports(unfolded, 1, least):

@@ -161,7 +161,7 @@ class GlobalSignal(_BandSignal):
         return SvdSignal().label(candidate)
 
 
-def default_signal(spectra: Outline) -> MeltSignal:
+def default_signal(spectra: Outline) -> SvdSignal:
     """Spectra of intrinsic fluorescence can also hold laser lines, which aggregates scatter."""
     axis = spectra.axes[-1]
     emission = spectra.acquisition.get("assay") == "intrinsic" and axis.unit == "nm"

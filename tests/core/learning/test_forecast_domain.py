@@ -40,6 +40,16 @@ def test_the_distance_is_that_of_mahalanobis():
     assert domain.distances(domain.deviations(native))[rough] == pytest.approx(expected, rel=1e-3)
 
 
+def test_a_few_wild_melts_in_training_do_not_hide_others_like_them():
+    rng, upturn = np.random.default_rng(0), np.exp(np.arange(-9.0, 1) / 1.5)
+    native = rng.normal(size=(96, 1, 10)).cumsum(axis=2)
+    native[:5, 0] += np.array([[60], [80], [100], [150], [200]]) * upturn
+    domain = NativeDomain.fit(native, np.arange(96), seed=0)
+    distances = domain.distances(domain.deviations(native))
+    assert (distances[:5] > domain.limit).all()
+    assert (distances[5:] <= domain.limit).mean() > 0.95
+
+
 def test_a_usual_level_with_a_usual_slope_may_still_not_go_together(trained):
     plate = cut(simulate_plate(), high=40)
     slopes, levels = np.polyfit(plate.axis.values - 30, plate.values.T, 1)
@@ -109,6 +119,7 @@ def test_unstable_melts_that_look_ordinary_are_owned_up_to():
     assert bands["bias"][0] == pytest.approx((table["predicted"] - table["actual"])[:5].mean())
     said = f"forecast {bands['bias'][0]:.1f} °C too high"
     assert said in result.verdict
+    assert "cannot rule out an unstable sample" in result.verdict
     assert said in result.model.model.predict(new_plate()).notes[-1]
 
 

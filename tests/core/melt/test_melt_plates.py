@@ -65,11 +65,13 @@ def test_direction_overrides_the_vote(direction, tm):
     assert fits.tables["fits"]["tm"][0] == pytest.approx(tm, abs=0.5)
 
 
-def test_a_dye_that_falls_as_dna_melts_needs_its_direction():
-    spectra = plate(noisy(9 - 0.05 * T - 4 * unfolded(T, 82, 2000)), acquisition={"assay": "dye"})
-    assert "'direction'" in analyse("melt_fit", spectra).notes[0]
-    fits = analyse("melt_fit", spectra, params={"direction": "down"}).tables["fits"]
-    assert fits["tm"][0] == pytest.approx(82, abs=0.2)
+@pytest.mark.parametrize(("dh", "direction"), [(2000, "auto"), (400, "down")])
+def test_a_dye_that_falls_is_a_melt_if_it_is_as_sharp_as_dna_or_is_said_to_be(dh, direction):
+    spectra = plate(noisy(9 - 0.05 * T - 4 * unfolded(T, 76, dh)), acquisition={"assay": "dye"})
+    result = analyse("melt_fit", spectra, params={"direction": direction})
+    assert result.tables["fits"]["tm"][0] == pytest.approx(76, abs=0.3)
+    assert "only a fall" in result.notes[0]
+    assert analyse("melt_fit", spectra).summary["n_with_tm"] == (direction == "auto")
 
 
 @pytest.mark.parametrize("most", [None, 1])

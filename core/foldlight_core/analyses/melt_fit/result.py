@@ -153,6 +153,11 @@ def _notes(curves: Spectra, plate: Plate, summary: dict[str, Any]) -> list[str]:
             "The signal was read as a dye's, so only a true rise counts as a transition. "
             "If it falls as the sample melts, set 'direction' to 'down'."
         )
+    elif plate.protocol.assay.dye:
+        notes.append(
+            "The signal was read as that of a dye that is released, as when DNA melts, so only a "
+            "fall counts as a transition. If it rises as the sample melts, set 'direction' to 'up'."
+        )
     if len(plate.temperatures) < curves.n_points:
         notes.append(
             f"Each curve's {curves.n_points:,} readings were averaged into "

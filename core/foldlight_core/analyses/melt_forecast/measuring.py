@@ -10,13 +10,12 @@ from foldlight_core.data.spectra import Axis, Spectra
 from foldlight_core.data.splits import evenly
 from foldlight_core.melt.curves import as_curves
 from foldlight_core.melt.plate import FamilyName, Plate, known_dye, measure_melts
+from foldlight_core.melt.signals import default_signal
 
 MAX_WAVELENGTHS = 48
 
 _CANDIDATE_WAVELENGTHS = 128
 _TRIAL_CURVES = 96
-_PROTEIN_EMISSION = (300.0, 430.0)
-"""nm. Outside it, an instrument's lasers scatter off aggregates, which is no melt."""
 
 MeltModel = FamilyName | Literal["auto"] | None
 
@@ -76,14 +75,7 @@ def measure_spectra(
 
 
 def _candidates(spectra: Spectra) -> Ints:
-    points, at = np.arange(spectra.n_points), spectra.axis.values
-    emitted = (at >= _PROTEIN_EMISSION[0]) & (at <= _PROTEIN_EMISSION[1])
-    if (
-        spectra.acquisition.get("assay") == "intrinsic"
-        and spectra.axis.unit == "nm"
-        and emitted.any()
-    ):
-        points = points[emitted]
+    points = np.flatnonzero(default_signal(spectra).band(spectra.axis))
     return points[evenly(len(points), _CANDIDATE_WAVELENGTHS)]
 
 

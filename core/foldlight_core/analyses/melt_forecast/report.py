@@ -86,7 +86,8 @@ def forecast_result(
     verdict = _verdict(summary, view.reader.window.label)
     least_stable = by_tm.row(0, named=True)
     caveat = _least_stable_note(least_stable)
-    missed = least_stable["bias"] > held_out.half_width
+    if missed := least_stable["bias"] > held_out.half_width:
+        caveat += _unseen_note(predictions.filter(pl.col("actual") <= least_stable["tm_high"]))
     model = StoredForecast(
         reader=view.reader,
         forecaster=trained.forecaster,
@@ -156,6 +157,16 @@ def _least_stable_note(band: Mapping[str, Any]) -> str:
         f"Held out, the least stable 5 % of the training melts (Tm up to {band['tm_high']:.1f} °C) "
         f"were forecast {abs(band['bias']):.1f} °C too {'high' if band['bias'] > 0 else 'low'} "
         "on average."
+    )
+
+
+def _unseen_note(least_stable: pl.DataFrame) -> str:
+    unseen = least_stable.filter(pl.col("in_domain") & (pl.col("actual") < pl.col("low")))
+    if unseen.is_empty():
+        return ""
+    return (
+        f" {unseen['row'].n_unique()} of them melted below their intervals and still passed as in "
+        "the domain, so this window cannot rule out an unstable sample. Try one that ends hotter."
     )
 
 
