@@ -7,7 +7,9 @@ from typing import Self
 import numpy as np
 
 from foldlight_core.base.arrays import Floats, Ints, Mask, compiled
-from foldlight_core.melt.readings import extent, filled, is_uneven, window_points
+from foldlight_core.data.spectra import Axis
+from foldlight_core.melt.readings import MAX_POINTS, extent, filled, is_uneven, window_points
+from foldlight_core.numerics.interpolation import interpolate
 from foldlight_core.numerics.signal.savgol import savgol_filter
 
 SMOOTHING = 7.0
@@ -116,7 +118,9 @@ class Peaks:
 
     def compact(self) -> Self:
         """Without the columns that no curve needs."""
-        return self.sorted(1.0 * ~self.found, int(self.found.sum(axis=1).max(initial=1)))
+        return self.sorted(
+            np.where(self.found, 0.0, 1.0), int(self.found.sum(axis=1).max(initial=1))
+        )
 
     def __getitem__(self, rows: Ints) -> Self:
         return type(self)(*(each[rows] for each in self._columns()))
@@ -137,25 +141,18 @@ def derivative(temperatures: Floats, values: Floats, smoothing: float = SMOOTHIN
     spans = first * len(temperatures) + last
     for span in np.unique(spans[last - first >= 4]).tolist():
         rows, own = spans == span, slice(span // len(temperatures), span % len(temperatures) + 1)
-        if is_uneven(temperatures[own]):
-            slopes[rows, own] = bridged[rows, own] @ _slope_weights(temperatures[own], smoothing).T
-        else:
-            window = window_points(temperatures[own], smoothing, least=3)
-            slopes[rows, own] = savgol_filter(bridged[rows, own], temperatures[own], window, 2, 1)
+        slopes[rows, own] = _slopes(temperatures[own], bridged[rows, own], smoothing)
     return slopes
 
 
-def _slope_weights(temperatures: Floats, smoothing: float) -> Floats:
-    """(slopes, readings): parabolas over `smoothing` °C, or as far as a reading on each side."""
-    points = np.arange(len(temperatures))
-    centres = temperatures.clip(temperatures[0] + smoothing / 2, temperatures[-1] - smoothing / 2)
-    steps = np.diff(temperatures)
-    reach = np.maximum(np.maximum(np.append(steps, 0), np.append(0, steps)), smoothing / 2)
-    within = np.abs(temperatures - centres[:, None]) <= 1.001 * reach[:, None]
-    within |= np.abs(points - points.clip(1, points[-2])[:, None]) <= 1
-    offsets = temperatures - temperatures[:, None]
-    design = within[:, :, None] * offsets[:, :, None] ** np.arange(3)
-    return np.asarray(np.linalg.pinv(design)[:, 1])
+def _slopes(temperatures: Floats, values: Floats, smoothing: float) -> Floats:
+    """Uneven readings are joined by straight lines, so that the window is as wide everywhere."""
+    if is_uneven(temperatures):
+        even = np.linspace(temperatures[0], temperatures[-1], MAX_POINTS)
+        slopes = _slopes(even, interpolate(values, Axis(temperatures), even), smoothing)
+        return interpolate(slopes, Axis(even), temperatures)
+    window = window_points(temperatures, smoothing, least=3)
+    return savgol_filter(values, temperatures, window, 2, 1)
 
 
 def drift(temperatures: Floats, slopes: Floats) -> Floats:
