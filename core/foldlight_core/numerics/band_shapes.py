@@ -102,37 +102,36 @@ class BandModel:
 
 def _basis(theta: Floats, x: Floats, _: Ints, linear: Floats, rows: Floats) -> None:
     """The bands, then the baseline. Each Gaussian is left in its centre's row for `_jacobian`."""
-    count, terms, eta = len(theta) // 2, len(linear), theta[-1]
+    count, terms, eta, axis = len(theta) // 2, len(linear), theta[-1], x[0]
     for band in range(count):
-        sharpness = math.exp(-theta[count + band])
-        for point in range(x.shape[1]):
-            squared = ((x[0, point] - theta[band]) * sharpness) ** 2
-            gaussian = math.exp(-_GAUSS * squared) if squared < 12 else 0.0
-            rows[terms + band, point] = gaussian
-            rows[band, point] = eta / (1 + 4 * squared) + (1 - eta) * gaussian
-    rows[:count, -count:] = 0.0
-    for term, point in np.ndindex(terms - count, x.shape[1]):
-        rows[count + term, point] = x[1 + term, point]
+        centre, sharpness = theta[band], math.exp(-theta[count + band])
+        profile, gaussian = rows[band], rows[terms + band]
+        # The exponential has a loop of its own, so that the other can use vector instructions.
+        for point in range(len(axis)):
+            squared = ((axis[point] - centre) * sharpness) ** 2
+            gaussian[point] = math.exp(-_GAUSS * squared) if squared < 12 else 0.0
+        for point in range(len(axis)):
+            squared = ((axis[point] - centre) * sharpness) ** 2
+            profile[point] = eta / (1 + 4 * squared) + (1 - eta) * gaussian[point]
+        profile[len(axis) - count :] = 0.0
+    for term in range(terms - count):
+        for point in range(len(axis)):
+            rows[count + term, point] = x[1 + term, point]
 
 
 def _jacobian(theta: Floats, x: Floats, _: Ints, linear: Floats, rows: Floats) -> None:
-    count, terms, eta = len(theta) // 2, len(linear), theta[-1]
-    rows[-2] = 0.0
+    count, terms, eta, axis = len(theta) // 2, len(linear), theta[-1], x[0]
+    by_eta = rows[-2]
+    by_eta[:] = 0.0
     for band in range(count):
-        sharpness = math.exp(-theta[count + band])
-        for point in range(x.shape[1]):
-            offset, gaussian = (x[0, point] - theta[band]) * sharpness, rows[terms + band, point]
+        centre, sharpness, height = theta[band], math.exp(-theta[count + band]), linear[band]
+        by_centre, by_width = rows[terms + band], rows[terms + count + band]
+        for point in range(len(axis)):
+            offset, gaussian = (axis[point] - centre) * sharpness, by_centre[point]
             lorentzian = 1 / (1 + 4 * offset**2)
-            fall = (
-                linear[band]
-                * offset
-                * (8 * eta * lorentzian**2 + 2 * _GAUSS * (1 - eta) * gaussian)
-            )
-            rows[terms + band, point], rows[terms + count + band, point] = (
-                fall * sharpness,
-                fall * offset,
-            )
-            rows[-2, point] += linear[band] * (lorentzian - gaussian)
+            fall = height * offset * (8 * eta * lorentzian**2 + 2 * _GAUSS * (1 - eta) * gaussian)
+            by_centre[point], by_width[point] = fall * sharpness, fall * offset
+            by_eta[point] += height * (lorentzian - gaussian)
     rows[terms:-1, -count:], mean = 0.0, theta[count:-1].mean()
     for band in range(count):
         point = x.shape[1] - count + band
