@@ -91,7 +91,8 @@ class BandModel:
         bounds = np.column_stack([start.limits, widths, self.eta])
         max_step = np.concatenate([start.widths / 3, np.full(count, 0.4), [0.3]])
         model = SeparableModel(_basis, _jacobian, count + len(powers), max_step, nonnegative=count)
-        x = np.pad(np.vstack([self.x, powers]), ((0, 0), (0, count)))
+        x = np.zeros((1 + len(powers), len(self.x) + count))
+        x[0, :-count], x[1:, :-count] = self.x, powers
         x[0, -count:] = self.noise / _WIDTH_SCATTER / math.sqrt(len(y))
         y = np.hstack([y, np.zeros((len(y), count))])
         found = fit(model, x[None], y[None], theta[None], bounds[None], steps)

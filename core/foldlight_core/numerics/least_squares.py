@@ -29,7 +29,8 @@ class SeparableModel:
     """Its two functions are compiled, so they keep to numba's subset of Python."""
 
     basis: Fill
-    """Fills the first `terms` of `rows` (terms + parameters + 1, points)."""
+    """Fills the first `terms` of `rows` (terms + parameters + 1, points).
+    It may leave values for `jacobian` in any other row but the last."""
     jacobian: Fill
     """Fills the next rows with the curve's derivative by each of `theta`. It may read the basis.
     A part of the curve that has no coefficient is subtracted here, from the last row."""
@@ -170,15 +171,27 @@ def _mark_missing(y: Floats, signal: Floats, present: Floats) -> bool:
     return gaps
 
 
+@compiled(inline="always")
+def _fill_bases(
+    basis: Fill, layout: Ints, theta: Floats, x: Floats, linear: Floats, rows: Floats
+) -> None:
+    """Each curve's basis. Curves that share their `x` get copies of the first one's rows."""
+    for curve in range(len(x)):
+        basis(theta, x[curve], layout, linear[curve], rows[curve])
+    for curve in range(len(x), len(rows)):
+        for row in range(rows.shape[1] - 1):
+            for point in range(rows.shape[2]):
+                rows[curve, row, point] = rows[0, row, point]
+
+
 @compiled(fastmath=_FAST, inline="always")
 def _project(
-    basis: Fill, jacobian: Fill, layout: Ints, theta: Floats, x: Floats, y: Floats,
+    jacobian: Fill, layout: Ints, theta: Floats, x: Floats, y: Floats,
     present: Floats, linear: Floats, rows: Floats, gram: Floats, factor: Floats,
     held: Floats, nonnegative: int, normal: Floats,
 ) -> float:  # fmt: skip
-    """One curve's rss at `theta`. Adds its normal equations for `theta` alone to `normal`."""
+    """One curve's rss, from its basis in `rows`. Adds its equations for `theta` to `normal`."""
     terms, last = len(linear), len(rows) - 1
-    basis(theta, x, layout, linear, rows)
     _correlate(rows, present, gram, 0, terms)
     held[:] = 0.0
     while True:
@@ -231,9 +244,10 @@ def _levenberg_marquardt(
         best, damping, finished = np.inf, 0.01, False
         for attempt in range(steps + 1):
             normal[:], rss = 0.0, 0.0
+            _fill_bases(basis, layout, trial, x, coefficients[n], rows[n])
             for curve in range(curves):
                 rss += _project(
-                    basis, jacobian, layout, trial, x[curve % len(x)], signal[curve],
+                    jacobian, layout, trial, x[curve % len(x)], signal[curve],
                     present[curve, :weighed], coefficients[n, curve], rows[n, curve], gram,
                     factor, held, nonnegative, normal,
                 )  # fmt: skip

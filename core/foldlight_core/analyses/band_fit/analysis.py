@@ -177,9 +177,10 @@ def _is_amide_i(outline: Outline) -> bool:
 
 def _named(outline: Outline, parts: list[dict[str, Any]]) -> pl.DataFrame:
     """The parts' rows in the spectra's order, with `row` and `sample` in place of `position`."""
-    table = pl.concat(pl.DataFrame(each, nan_to_null=True) for each in parts)
-    table = table.sort("position", maintain_order=True)
-    return row_table(outline)[table["position"]].hstack(table.drop("position"))
+    table = pl.concat([pl.DataFrame(each, nan_to_null=True) for each in parts], rechunk=True)
+    positions = table.drop_in_place("position").to_numpy()
+    order = positions.argsort(kind="stable")
+    return row_table(outline)[positions[order]].hstack(table[order])
 
 
 def _flagged(outline: Outline, fits: pl.DataFrame) -> pl.DataFrame:
