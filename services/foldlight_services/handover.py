@@ -3,9 +3,7 @@
 It imports no SQL library, which would add a quarter to every idle parser's memory.
 """
 
-import hashlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 Document = dict[str, Any]
@@ -38,12 +36,6 @@ def pieces(file: BlobFile, most_bytes: int) -> Iterator[bytes]:
 
 def content(file: BlobFile) -> bytes:
     return b"".join(pieces(file, file["size"] + 1))
-
-
-def describe(path: Path, role: str, name: str = "") -> BlobFile:
-    with path.open("rb") as file:
-        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    return BlobFile(role=role, name=name, sha256=sha256, path=str(path), size=path.stat().st_size)
 
 
 class NewDataset(TypedDict):
