@@ -24,7 +24,7 @@ from foldlight_core.readers.tables.delimiters import (
 )
 
 _BLOCK_BYTES = 1 << 20
-_BLOCK_CELLS = 1 << 18
+_BLOCK_CELLS = 1 << 17
 _SMALL_TEXT = 1 << 15
 _SHORT_LINE = 100
 _PROBE_CELLS = 50_000
