@@ -33,6 +33,8 @@ def race(*sides: Callable[[], object], repeats: int = 3) -> list[float]:
     best = [float("inf")] * len(sides)
     for _ in range(repeats):
         for index, side in enumerate(sides):
+            # BLAS's idle threads spin for a while after the other side's turn.
+            time.sleep(0.2)
             start = time.perf_counter()
             side()
             best[index] = min(best[index], time.perf_counter() - start)

@@ -36,7 +36,7 @@ _MOST_TOLD = 4
 
 
 def quantity_estimates(study: Study, recipe: int | None = None) -> dict[str, Estimate]:
-    tested, baseline = study.tested_targets, study.training_means()
+    tested, baseline = study.tested_targets, study.training_means
     return quantity_metrics(
         tested.values, study.outputs(recipe), baseline, tested.groups, tested.seed
     )
@@ -97,7 +97,7 @@ def report_quantities(
     add_permutations(report, study)
     own = {"targets": list(names), "half_widths": widths, "fractions": fractions}
     own["no_skill"] = targets_without_skill(
-        names, predicted - tested.values, study.training_means() - tested.values, found["gain"].low
+        names, predicted - tested.values, study.training_means - tested.values, found["gain"].low
     )
     add_model(report, study, trained, check, validation, StoredCalibration, **own)
 

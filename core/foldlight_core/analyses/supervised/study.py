@@ -121,6 +121,7 @@ class Study:
         targets = self.engine.data.of_target(target).targets
         return tally(self.outputs(recipe)[None], targets, self.tested)
 
+    @cached_property
     def training_means(self) -> Floats:
         """For each held-out prediction, the mean of its fold's training targets."""
         means = np.array([self.targets.values[split.train].mean(axis=0) for split in self.folds])
