@@ -51,8 +51,8 @@ class NativeDomain(Params):
         ):
             others = cls._around_most(native[train])
             held_out[test] = others.distances(others.deviations(native[test]))
-        # A few melts cannot show a tail, and a few wild ones must not open the domain to all.
-        limit = np.clip(np.quantile(held_out, _HELD_OUT_PASSES), _NORMAL_LIMIT, _WILD)
+        # A few melts cannot show a tail, so the limit for normal traits is a floor.
+        limit = max(np.quantile(held_out, _HELD_OUT_PASSES), _NORMAL_LIMIT)
         limits = {
             "typical": max(float(np.median(held_out)), _ROUNDING),
             "limit": float(limit),
@@ -65,17 +65,17 @@ class NativeDomain(Params):
 
         They are found by concentration steps (Rousseeuw and Van Driessen, Technometrics 41, 1999).
         """
-        core = cls._around(native)
+        core = cls.around(native)
         if len(native) < _FEWEST_TO_TRIM:
             return core
         for _ in range(_CONCENTRATIONS):
             distances = core.distances(core.deviations(native))
-            core = cls._around(native[distances <= np.quantile(distances, _CORE)])
+            core = cls.around(native[distances <= np.quantile(distances, _CORE)])
         distances = core.distances(core.deviations(native))
-        return cls._around(native[distances <= max(_WILD, np.quantile(distances, _CORE))])
+        return cls.around(native[distances <= max(_WILD, np.quantile(distances, _CORE))])
 
     @classmethod
-    def _around(cls, native: Floats) -> Self:
+    def around(cls, native: Floats) -> Self:
         traits = _traits(native)
         mean = traits.mean(axis=0)
         sd = traits.std(axis=0) + _ROUNDING * np.abs(mean).max(axis=1, keepdims=True)
@@ -112,6 +112,8 @@ class ForecastDomain(Params):
     """(wavelengths, inputs): the wavelength, then the conditions."""
     native: NativeDomain | None = None
     """A model of the first release has none; its ranges begin with the `RANGED_TRAITS`."""
+    plate: NativeDomain | None = None
+    """Around all the training melts, wild or not: a like plate may have more of the wild ones."""
 
     @classmethod
     def fit(cls, native: Floats, inputs: ForecastInputs, groups: Ints, seed: int) -> Self:
@@ -119,7 +121,10 @@ class ForecastDomain(Params):
         low, high = given.min(axis=0), given.max(axis=0)
         margin = _MARGIN * (high - low) + _ROUNDING * np.abs(high)
         return cls(
-            low=low - margin, high=high + margin, native=NativeDomain.fit(native, groups, seed)
+            low=low - margin,
+            high=high + margin,
+            native=NativeDomain.fit(native, groups, seed),
+            plate=NativeDomain.around(native),
         )
 
     def out_of_range(self, native: Floats, inputs: ForecastInputs) -> Mask:

@@ -31,7 +31,7 @@ def explain(
 ) -> tuple[list[list[str]], list[str]]:
     """Each melt's reasons, of which one in the domain has none; and notes on the plate."""
     names = _out_of_range(domain, conditions, native, inputs)
-    if domain.native is None:
+    if domain.native is None or domain.plate is None:
         return names, []
     reasons = [[f"Its {name} was not covered in training." for name in each] for each in names]
     deviations = domain.native.deviations(native)
@@ -39,7 +39,7 @@ def explain(
     for index in np.flatnonzero(unlike):
         how = _describe(np.median(deviations[index], axis=0))
         reasons[index].insert(0, f"Its native curve is unlike those in training: {how}.")
-    notes, foreign = _judge_plate(domain.native, deviations, unlike)
+    notes, foreign = _judge_plate(domain.plate, domain.plate.deviations(native), unlike)
     if foreign:
         reasons = [[*each, f"{_ANOTHER_PLATE}."] for each in reasons]
     return reasons, notes
