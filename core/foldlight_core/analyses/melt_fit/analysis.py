@@ -44,7 +44,7 @@ class MeltFit(Analysis):
     quadratic ones; with these, Tm is the fitted midpoint. With `dye` it is the inflection of a
     rise. `auto` picks one model for the plate, and gives the midpoint only if it fits well."""
     direction: Direction = "auto"
-    """Whether the signal goes `up` or `down` as the protein unfolds. By default, the curves decide."""
+    """Whether the signal goes `up` or `down` on melting. By default, the curves decide."""
     max_transitions: Literal[1, 2, 3] | None = None
     """The most that a curve may have: by default 3 with `auto`, and otherwise 1."""
     signal: AnySignal | None = None
