@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit
 from scipy.stats import wasserstein_distance
 
+from foldlight_core import Axis, Spectra
 from foldlight_core.base.errors import InputError
 from foldlight_core.simulate.series import simulate_series
 from foldlight_core.spec import analyse
@@ -200,3 +201,13 @@ def test_a_change_that_is_only_noise_is_given_no_share():
     assert "reference" not in still
     moving = change(simulate_series(AT, [MELTS, DRIFTS]), series="series").verdict
     assert moving.count("of the reference's change") == 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_band_of_counted_photons_beside_a_dark_stretch_is_not_taken_for_saturation(seed):
+    nm, at = np.arange(300.0, 700), np.linspace(20, 90, 36)
+    native, unfolded = np.exp(-(((nm - [[330], [350]]) / 20) ** 2))
+    clean = native + np.outer(expit((at - 55) / 2.5), unfolded - native)
+    counts = np.random.default_rng(seed).poisson(200 * clean + 0.03)
+    result = change(Spectra.build(counts, Axis(nm, "nm"), meta={"temperature": at}))
+    assert result.tables["transitions"]["transition"][0] == pytest.approx(55, abs=1)

@@ -16,7 +16,7 @@ _JUMPS_OF_A_SPIKE = 3
 
 def saturated(run: Floats) -> Mask:
     """The points of one series (conditions, points) that jump at random between conditions."""
-    from scipy.ndimage import binary_propagation
+    from scipy.ndimage import label, maximum
 
     if len(run) < MIN_CONDITIONS:
         return np.zeros(run.shape[1], bool)
@@ -27,8 +27,11 @@ def saturated(run: Floats) -> Mask:
     shapes = run[:, lost] / (np.abs(run).sum(axis=1, keepdims=True) + 1e-300)
     erratic = np.abs(np.diff(shapes, axis=0)).sum(axis=0) > _CROSSINGS * np.ptp(shapes, axis=0)
     lost[lost] = erratic & (_noise(shapes) > _OF_SIGNAL * np.abs(shapes.mean(axis=0)))
-    # Saturation sets in by degrees, so the whole noisy stretch goes.
-    return np.asarray(binary_propagation(lost, mask=noise > _FRINGE * usual))
+    # Saturation sets in by degrees, so a noisy stretch goes whole if its noisiest point is lost.
+    # A band of counted photons stays: it is noisiest at its top, and lost only at its feet.
+    stretches, count = label(noise > _FRINGE * usual)
+    noisiest = noise == maximum(noise, stretches, np.arange(count + 1))[stretches]
+    return np.isin(stretches, stretches[lost & noisiest])
 
 
 def _noise(run: Floats) -> Floats:
