@@ -218,3 +218,12 @@ def test_one_protein_in_two_buffers_gets_two_fits():
     meta = {"urea": np.tile(a.numbers("denaturant"), 2), "pH": np.repeat([7, 5], 12)}
     both = Spectra.build(np.vstack([each.channels["350nm"] for each in (a, b)]), a.axis, meta=meta)
     assert dict(table(both)["series", "tm"].rows()) == pytest.approx({"7": 58, "5": 52}, abs=1)
+
+
+def test_a_band_that_changes_is_not_taken_for_noise_beside_a_long_empty_stretch():
+    random, nm, urea = np.random.default_rng(0), np.arange(300.0, 600), np.linspace(0, 7, 12)
+    unfolded = 1 / (1 + np.exp((21 - 6 * urea[:, None]) / RT))
+    native, open_chain = [[100], [60]] * np.exp(-(((nm - [[330], [352]]) / 25) ** 2))
+    values = native + unfolded * (open_chain - native) + random.normal(0, 0.3, (12, len(nm)))
+    row = first(Spectra.build(values, Axis(nm, "nm"), meta={"urea": urea}))
+    assert [row["dg_low"], row["dg_high"]] == pytest.approx([21, 21], abs=0.4)
