@@ -22,7 +22,7 @@ _NOT_MOLAR = re.compile(r"(?i).*(g ?/|%|ppm|ppb|equiv|\beq\b|\blog).*|[mμunp]?g
 _NOTHING = {None, "-", "–", "apo", "none", "na", "n/a", "control", "dmso", "vehicle", "no ligand"}
 _NOTHING |= {"blank", "buffer", "empty", "no protein"}
 _NUMBERED = re.compile(r"(.+?)[-_ #]+\d+")
-_CONDITIONS = {"protein", "target", "variant", "construct", "mutant", "buffer", "ph", "condition"}
+CONDITIONS = "protein", "target", "variant", "construct", "mutant", "buffer", "ph", "condition"
 LEAST_CONCENTRATIONS = 4
 
 
@@ -92,9 +92,9 @@ def molar(outline: Outline, column: pl.Series, most: float, *, blank_is_zero: bo
 class Titrations(NamedTuple):
     groups: Groups
     conditions: Ints
-    """A number for each row's protein and buffer, where those tell titrations apart."""
+    """A number for each row's protein and buffer, which a titration's controls must share."""
     note: str | None
-    """Says which columns were used, where no parameter named one."""
+    """Says which columns were used, unless `series` named the only one."""
 
 
 def find_titrations(
@@ -103,26 +103,35 @@ def find_titrations(
     """Each row's series.
 
     By default it is the first of the `usual` columns that parts the rows into titrations, or else
-    the stem that numbered samples share, as `P6` in `P6-1` to `P6-9`. A series that holds whole
+    the stem that numbered samples share, as `P6` in `P6-1` to `P6-9`. Any series that holds whole
     titrations of several proteins or buffers is parted by those columns too.
     """
-    conditions = np.zeros(len(outline), np.int64)
-    if series is not None:
-        return Titrations(Groups.of(outline.column(series)), conditions, None)
-    candidates = map(Groups.of, _series_columns(outline, usual, concentrations))
-    first = next((each for each in candidates if 0 < len(each.names) < len(outline)), None)
-    groups = first or Groups.series(outline, None)
+    first: Groups | None
+    if series is None:
+        candidates = map(Groups.of, _series_columns(outline, usual, concentrations))
+        first = next((each for each in candidates if 0 < len(each.names) < len(outline)), None)
+    else:
+        first = Groups.of(outline.column(series))
+    groups, conditions = first or Groups.series(outline, None), np.zeros(len(outline), np.int64)
     used = [str(groups.column)] if len(groups.names) > 1 else []
-    for column in (each for each in outline.columns if label_key(each.name) in _CONDITIONS):
-        labels = label_texts(column).fill_null("none")
+    for column in (each for each in outline.columns if label_key(each.name) in CONDITIONS):
+        labels, codes = label_texts(column).fill_null("none"), label_codes(column)
         finer = Groups.of(groups.labels + ", " + labels if first or used else labels)
         before, after = (_levels(each, concentrations) for each in (groups, finer))
         if len(after) > len(before) and np.median(after) >= LEAST_CONCENTRATIONS:
-            groups, conditions = finer, conditions * len(outline) + label_codes(column)
-            conditions = np.unique(conditions, return_inverse=True)[1]
+            groups = finer
             used.append(column.name)
-    note = f"The series were told apart by {listing(used)}; 'series' names another column."
-    return Titrations(groups, conditions, note if used else None)
+        elif len(after) > len(before) or not _labels_controls(codes, concentrations):
+            continue
+        conditions = np.unique(conditions * (len(outline) + 1) + codes, return_inverse=True)[1]
+    if not used or (series is not None and groups is first):
+        return Titrations(groups, conditions, None)
+    return Titrations(groups, conditions, f"The series were told apart by {listing(used)}.")
+
+
+def _labels_controls(codes: Ints, concentrations: Floats) -> bool:
+    """Whether a column is filled in for rows without ligand as it is for the others."""
+    return bool(np.isin(codes[concentrations == 0], codes[concentrations > 0]).any())
 
 
 def _levels(groups: Groups, concentrations: Floats) -> Ints:

@@ -172,13 +172,33 @@ def test_baselines_that_decay_do_not_bias_kd():
 
 
 def test_one_compound_on_two_proteins_is_two_titrations_with_their_own_apo_wells():
-    a, b = simulate_binding(1, {"WT": 4e-6}), simulate_binding(4, {"L9A": 6e-5})
-    meta = pl.concat([a.meta, b.meta]).select(
-        "ligand",
-        protein="compound",
-        compound=pl.when(pl.col("ligand") > 0).then(pl.lit("ATP")).otherwise(pl.lit("DMSO")),
-    )
-    found = rows(Spectra.build(np.vstack([a.values, b.values]), a.axis, meta=meta))
+    found = rows(two_proteins({"WT": "ATP", "L9A": "ATP"}))
     assert {name: row["kd"] for name, row in found.items()} == pytest.approx(
         {"ATP, WT": 4e-6, "ATP, L9A": 6e-5}, rel=0.2
     )
+
+
+def two_proteins(compounds):
+    a, b = simulate_binding(1, {"WT": 4e-6}), simulate_binding(4, {"L9A": 6e-5})
+    names = pl.col("compound").replace(compounds)
+    meta = pl.concat([a.meta, b.meta]).select(
+        "ligand",
+        variant="compound",
+        compound=pl.when(pl.col("ligand") > 0).then(names).otherwise(pl.lit("DMSO")),
+    )
+    return Spectra.build(np.vstack([a.values, b.values]), a.axis, meta=meta)
+
+
+@pytest.mark.parametrize("series", [None, "compound"])
+@pytest.mark.parametrize("second", ["ATP", "ADP"])
+def test_proteins_share_neither_titrations_nor_apo_wells(second, series):
+    plate = two_proteins({"WT": "ATP", "L9A": second})
+    result = run(plate, series=series)
+    assert result.tables["binding"]["kd"].to_list() == pytest.approx([4e-6, 6e-5], rel=0.2)
+    assert len(result.linked_tables["wells"]) == len(plate)
+
+
+def test_spectra_of_two_variants_are_told_apart():
+    plate = two_proteins({"WT": "ATP", "L9A": "ATP"})[::2]
+    found = run(spectra_over_temperature(plate)).tables["binding"]
+    assert found["kd"].to_list() == pytest.approx([4e-6, 6e-5], rel=0.25)

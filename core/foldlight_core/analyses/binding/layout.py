@@ -7,7 +7,12 @@ import polars as pl
 
 from foldlight_core.base.arrays import Floats, Ints
 from foldlight_core.base.errors import InputError, listing
-from foldlight_core.data.concentrations import find_concentration, find_titrations, molar
+from foldlight_core.data.concentrations import (
+    CONDITIONS,
+    find_concentration,
+    find_titrations,
+    molar,
+)
 from foldlight_core.data.labels import label_codes, label_texts
 from foldlight_core.data.spectra import Outline, column_key
 from foldlight_core.melt.plate import MIN_READINGS
@@ -20,7 +25,7 @@ _USUAL_LIGAND = (
     r"ligand|compound|dose",
 )
 _USUAL_SERIES = "series", "titration", "compound", "ligand"
-_USUAL_WELLS = "sample", "well", "capillary", "cell", "replicate", "protein", "buffer"
+_USUAL_WELLS = "sample", "well", "capillary", "cell", "replicate", *CONDITIONS
 
 
 @dataclass(frozen=True)
