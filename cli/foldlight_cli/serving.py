@@ -9,7 +9,7 @@ from contextlib import ExitStack, asynccontextmanager, closing
 from types import FrameType
 
 import uvicorn
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from foldlight_client.local import KEY_FILE
 from foldlight_services import keys, schema, sweeper
@@ -112,7 +112,7 @@ def _open_database(settings: Settings, running: ExitStack) -> Database:
     running.callback(database.engine.dispose)
     if database.embedded:
         try:
-            running.enter_context(FileLock(settings.data_dir / "serve.lock", timeout=0))
+            running.enter_context(database.serving)
         except Timeout as error:
             raise SetupError(f"Another Foldlight is serving {settings.data_dir}.") from error
     database.wait()

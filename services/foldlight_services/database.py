@@ -13,6 +13,7 @@ from typing import Any
 
 import orjson
 import psycopg
+from filelock import FileLock
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
@@ -52,6 +53,8 @@ class Database:
         self._file = settings.data_dir / SQLITE_FILE
         self._log = settings.data_dir / f"{SQLITE_FILE}-wal"
         self._checkpointer = threading.Lock()
+        self.serving = FileLock(settings.data_dir / "serve.lock", timeout=0)
+        """Held by the one service, of any version, that uses an embedded database."""
         if settings.database_url is None:
             self.engine = _sqlite_engine(self._file)
             self._begin = "BEGIN IMMEDIATE"

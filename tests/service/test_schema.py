@@ -1,12 +1,21 @@
+import lzma
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from filelock import FileLock
 from sqlalchemy import inspect, text
 from sqlalchemy.exc import DBAPIError
 
 from foldlight_services import objects, tables
+from foldlight_services.database import SQLITE_FILE
 from foldlight_services.objects import Actor
 from tests.support.server import foldlight
+
+RELEASED = Path(__file__).parents[1] / "release" / "c7e7665" / "sqlite.xz"
 
 
 def test_the_migrations_make_the_schema(database):
@@ -26,6 +35,23 @@ def test_a_newer_database_is_refused_with_the_reason(database, settings):
         done = foldlight(command, data_dir=settings.data_dir, database_url=url)
         assert done.returncode == 1
         assert "9999, from a newer Foldlight" in done.stderr
+
+
+def test_an_embedded_database_is_not_migrated_under_an_older_service(tmp_path):
+    def revision():
+        with closing(sqlite3.connect(tmp_path / SQLITE_FILE)) as connection:
+            return connection.execute("SELECT version_num FROM alembic_version").fetchone()[0]
+
+    (tmp_path / SQLITE_FILE).write_bytes(lzma.decompress(RELEASED.read_bytes()))
+    with FileLock(tmp_path / "serve.lock"):
+        for command in (["keys", "list"], ["migrate"]):
+            done = foldlight(*command, data_dir=tmp_path)
+            assert (done.returncode, revision()) == (1, "0001")
+            assert "Stop that service first" in done.stderr
+    assert "key_0" in foldlight("keys", "list", data_dir=tmp_path).stdout
+    assert revision() != "0001"
+    with FileLock(tmp_path / "serve.lock"):
+        assert "key_0" in foldlight("keys", "list", data_dir=tmp_path).stdout
 
 
 @pytest.mark.parametrize("change", ["DELETE FROM audit", "UPDATE audit SET action = 'none'"])
