@@ -78,7 +78,9 @@ class Console:
         return download.value.path().read_bytes()
 
     def saved_rows(self, button="Download CSV"):
-        return list(csv.DictReader(io.StringIO(self.saved(button).decode("utf-8-sig"))))
+        text = self.saved(button).decode()
+        assert text.startswith("\ufeff"), "Excel needs the byte order mark"
+        return list(csv.DictReader(io.StringIO(text[1:])))
 
     def spec(self):
         """What the form would send."""

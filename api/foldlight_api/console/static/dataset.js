@@ -10,7 +10,7 @@ import { lineageCard, supersededNotice } from "./lineage.js";
 import { channelsOf, overlay } from "./overlay.js";
 import { action, bar, card, columns, counted, facts, fill, folded, notes, spaced, when } from "./parts.js";
 import { Picks } from "./picks.js";
-import { download } from "./saving.js";
+import { download, downloadCsv } from "./saving.js";
 import { element } from "./text.js";
 
 const FILES_IN_VIEW = 6;
@@ -32,7 +32,7 @@ function downloads(dataset) {
   const channel = selectInput(channelsOf(dataset), undefined, { ariaLabel: "Channel to download" });
   function saveCsv() {
     const query = new URLSearchParams({ format: "csv", ...(channel.read() && { channel: channel.read() }) });
-    return download(`${path}?${query}`, hasChannels ? `${name} (${channel.node.selectedOptions[0].text}).csv` : `${name}.csv`);
+    return downloadCsv(`${path}?${query}`, hasChannels ? `${name} (${channel.node.selectedOptions[0].text}).csv` : `${name}.csv`);
   }
   const whole = (format) => action(format.toUpperCase(), () => download(`${path}?format=${format}`, `${name}.${format}`), "small");
   return bar(action(hasChannels ? "Download CSV of" : "Download CSV", saveCsv, "small"), hasChannels && [channel.node, "All channels:"], whole("json"), whole("npz"));

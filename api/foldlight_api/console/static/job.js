@@ -7,7 +7,7 @@ import { selectInput } from "./inputs.js";
 import { isLive, jobTitle, statusBadge } from "./jobs.js";
 import { action, bar, card, fill, hint, pause, problem } from "./parts.js";
 import { showReport } from "./report.js";
-import { download, saveAs } from "./saving.js";
+import { download, downloadCsv, saveAs } from "./saving.js";
 import { element } from "./text.js";
 
 function duration(from, to) {
@@ -52,7 +52,7 @@ function downloads(job, result, report) {
   const select = selectInput(tables.map(([value, table]) => ({ value, label: table.title })), undefined, { ariaLabel: "Table" });
   const suspects = result.summary.exclude?.[ROW] ?? result.summary.exclude?.row;
   const again = () => go(["datasets", job.dataset], { job: job.id, without: suspects.join() });
-  const csv = action("Download CSV", () => download(`${path}/${route("tables", select.read())}?format=csv`, `${name} (${select.read()}).csv`));
+  const csv = action("Download CSV", () => downloadCsv(`${path}/${route("tables", select.read())}?format=csv`, `${name} (${select.read()}).csv`));
   return bar(
     action("Save the report", () => saveAs(`${name}.html`, report)),
     action("Download Excel", () => download(`${path}/workbook`, `${name}.xlsx`)),

@@ -2,6 +2,8 @@
 import { request } from "./api.js";
 import { element } from "./text.js";
 
+// Without the byte order mark, Excel garbles ° and µ.
+const BYTE_ORDER_MARK = "\ufeff";
 const FORMULA = /^'*(\s*[=+\-@]|[\t\r\n])/;
 
 export function saveAs(name, content) {
@@ -13,6 +15,8 @@ export function saveAs(name, content) {
 
 export const download = async (path, name) => saveAs(name, await (await request(path)).blob());
 
+export const downloadCsv = async (path, name) => saveAs(name, new Blob([BYTE_ORDER_MARK, await (await request(path)).blob()]));
+
 function csvCell(value) {
   if (typeof value !== "string") return value ?? "";
   // An apostrophe keeps a spreadsheet from running a cell as a formula.
@@ -23,6 +27,5 @@ function csvCell(value) {
 export function csv(rows) {
   const names = [...new Set(rows.flatMap(Object.keys))];
   const lines = [names, ...rows.map((row) => names.map((name) => row[name]))];
-  // Without the byte order mark, Excel garbles ° and µ.
-  return `\ufeff${lines.map((cells) => `${cells.map(csvCell).join(",")}\n`).join("")}`;
+  return BYTE_ORDER_MARK + lines.map((cells) => `${cells.map(csvCell).join(",")}\n`).join("");
 }
