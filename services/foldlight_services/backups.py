@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import quote
 
 from foldlight_services.database import SQLITE_FILE
 from foldlight_services.problems import SetupError
@@ -42,7 +43,8 @@ def _copy(source: Path, target: Path, *, immutable: bool = False) -> None:
     partial = target.with_name(f"{target.name}.partial")
     partial.unlink(missing_ok=True)
     partial.touch(mode=0o600)
-    address = f"{source.resolve().as_uri()}?immutable={immutable:d}"
+    # Not `as_uri`, which makes a Windows share's server the URI's host; SQLite refuses a host.
+    address = f"file:{quote(bytes(source.resolve()))}?immutable={immutable:d}"
     try:
         with (
             closing(sqlite3.connect(address, uri=True)) as old,

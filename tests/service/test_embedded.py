@@ -6,7 +6,8 @@ import psutil
 import pytest
 
 from foldlight_core.simulate.melts import simulate_plate
-from foldlight_services import backups
+from foldlight_services import backups, keys, schema
+from foldlight_services.database import Database
 from foldlight_services.problems import SetupError
 from foldlight_services.settings import Settings
 from tests.support.api import Api, ok
@@ -76,3 +77,21 @@ def test_a_backup_of_a_live_service_restores_whole(tmp_path):
     with Server(new, admin_key=None, **SMALL) as server:
         api = Api(server.url, key)
         assert [api.http.get(f"/v1/{route}").content for route in routes] == before
+
+
+def test_a_backup_is_restored_from_a_disk_that_takes_no_new_file(tmp_path):
+    old, new = (Settings(data_dir=tmp_path / name, database_url=None) for name in ("old", "new"))
+    disk = tmp_path / "backups #1, 100% µ?"
+    disk.mkdir()
+    database = Database(old)
+    schema.migrate(database)
+    made = keys.create(database, keys.OPERATOR, keys.KeyWanted())
+    backups.save(old, disk / "backup")
+    database.engine.dispose()
+    # Permissions do not bind root. Links that lead nowhere keep anyone from making SQLite's files.
+    for ending in ("wal", "shm"):
+        (disk / f"backup-{ending}").symlink_to(disk / "absent" / ending)
+    backups.restore(new, disk / "backup")
+    database = Database(new)
+    assert keys.authenticate(database, made["key"]).key == made["id"]
+    database.engine.dispose()

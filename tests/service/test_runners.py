@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from contextlib import closing
@@ -9,6 +10,7 @@ from foldlight_core.simulate.melts import simulate_plate
 from foldlight_services import schema
 from foldlight_services.database import Database
 from foldlight_services.settings import Settings
+from foldlight_services.supervisor import Supervisor
 from foldlight_services.workspace import Workspace
 from foldlight_worker.local_pool import LocalPool
 from tests.support.server import Server, until
@@ -20,6 +22,21 @@ def test_a_warm_runner_has_not_loaded_pytorch():
         "print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_a_warm_up_that_fails_costs_no_job(tmp_path, monkeypatch, capfd):
+    warmed = tmp_path / "warmed"
+    (tmp_path / "badly_warmed.py").write_text(
+        "from pathlib import Path\n"
+        "from foldlight_services.supervised import serve\n"
+        f"warm_ups = [lambda: 1 / 0, Path({str(warmed)!r}).touch]\n"
+        "serve(lambda request, _: 2 * request['number'], warm_ups)"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with closing(Supervisor("badly_warmed", tmp_path, seconds=60, memory_mb=1000)) as runner:
+        until(warmed.exists, seconds=60)
+        assert runner.call({"number": 21}) == 42
+    assert "ZeroDivisionError" in capfd.readouterr().err
 
 
 def test_a_spare_runner_starts_ahead_of_its_job_and_ends_at_rest(tmp_path):
