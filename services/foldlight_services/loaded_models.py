@@ -29,5 +29,12 @@ class LoadedModels:
                 self._recent[blob["sha256"]] = entry
         return entry[0]
 
+    def drop_large(self, unless: set[str]) -> None:
+        """Let go of a model that fills the whole cache, unless its hash is among those given."""
+        with self._lock:
+            is_full = self._recent.currsize == self._recent.maxsize
+            if is_full and unless.isdisjoint(self._recent):
+                self._recent.clear()
+
     def read(self, file: BlobFile) -> Artifact:
         return self.get(file, Path(file["path"]).read_bytes)

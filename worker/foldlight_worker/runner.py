@@ -36,6 +36,8 @@ _models = LoadedModels(64 * MIB)
 
 def handle(request: dict[str, Any], progress: Callable[[float], None]) -> Document:
     spec = parse_spec(request["spec"])
+    # An earlier job's model must not use up this job's memory.
+    _models.drop_large(unless={source["files"][0]["sha256"] for source in request["inputs"]})
     datasets, models = {}, {}
     for source in request["inputs"]:
         if source["is_model"]:
