@@ -183,8 +183,9 @@ def test_the_denaturant_may_name_a_header_that_became_the_axis():
 
 
 @pytest.mark.parametrize("far_uv", ["noise", "missing"])
-def test_wavelengths_that_the_denaturant_blacks_out_do_not_count(far_uv):
-    random, nm, urea = np.random.default_rng(0), np.arange(195.0, 251), np.linspace(0, 8, 25)
+@pytest.mark.parametrize("nm", [np.arange(195.0, 251), np.array([205.0, 222, 230])])
+def test_wavelengths_that_the_denaturant_blacks_out_do_not_count(far_uv, nm):
+    random, urea = np.random.default_rng(0), np.linspace(0, 8, 25)
     unfolded = 1 / (1 + np.exp((24 - 6 * urea[:, None]) / RT))
     helix, coil = -20 * np.exp(-(((nm - [[218], [198]]) / 14) ** 2))
     values = helix + unfolded * (coil - helix) + random.normal(0, 0.1, (25, len(nm)))

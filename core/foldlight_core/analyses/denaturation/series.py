@@ -216,8 +216,10 @@ def _main_change(spectra: Spectra) -> Floats:
     values = values[:, whole] if whole.mean() > 0.25 else filled(spectra.axis.values, values)
     scores = np.full((len(spectra), 1), np.nan)
     if len(values) >= MIN_READINGS:
-        # Unfolding is a jump too, but a smooth one along the spectrum, so it cancels here.
-        roughness = np.diff(np.pad(values, ((0, 0), (1, 1)), "reflect"), 2, axis=1)
+        roughness = values
+        # Unfolding is a jump too. It cancels along a spectrum, but not among a few wavelengths.
+        if values.shape[1] >= MIN_READINGS:
+            roughness = np.diff(np.pad(values, ((0, 0), (1, 1)), "reflect"), 2, axis=1)
         values = values / wavelength_noise(roughness.T) ** 2
         weights = principal_components(values, 1).loadings.sum(axis=0)
         scores[read, 0] = values @ weights * np.sign(weights.sum() or 1)
