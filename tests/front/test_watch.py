@@ -308,6 +308,21 @@ def test_a_file_that_grows_and_takes_its_final_name_supersedes_its_first_part(pr
     assert saved(tmp_path) == ["journal.jsonl", "lot7.csv.json", "superseded"]
 
 
+@pytest.mark.parametrize("deleted", [False, True])
+def test_an_old_name_is_used_only_while_its_dataset_exists(api, tmp_path, deleted):
+    name = uuid.uuid4().hex
+    project = api.with_new_key(name)
+    instrument = project if deleted else api.with_new_key(name, ["write"])
+    (tmp_path / "wrong.csv").write_bytes(spectrum())
+    sweep(instrument, tmp_path)
+    if deleted:
+        project.http.delete(f"/v1/datasets/{answers(tmp_path)['wrong.csv.json']['id']}")
+    (tmp_path / "wrong.csv").rename(tmp_path / "right.csv")
+    shutil.rmtree(tmp_path / "foldlight-results")
+    sweep(instrument, tmp_path)
+    assert stored(project) == [("right.csv" if deleted else "wrong.csv", 20)]
+
+
 @pytest.mark.parametrize("results_too", [False, True])
 def test_a_files_past_outlives_the_journal(project, tmp_path, results_too):
     for number, (name, points) in enumerate([("a.csv", 20), ("grows.csv", 10), ("last.csv", 20)]):

@@ -127,12 +127,25 @@ class Sender:
     def _first_sent(self, entry: Entry, content: bytes) -> Entry | None:
         """The entry whose name, if it is sent again, gives the same dataset and makes no new one.
 
-        With another sheet or other options there is none, and the file goes by its present name.
+        With another sheet or other options, or once that dataset has been deleted, there is none,
+        and the file goes by its present name.
         """
         alike = self.journal.of_content(entry.sha256)
         first = next(each for each in alike if each.dataset == entry.dataset)
         key = self._upload_arguments(first.file, content)["idempotency_key"]
-        return first if key == first.upload_key else None
+        if key != first.upload_key or not first.dataset or self._is_gone(first.dataset):
+            return None
+        return first
+
+    def _is_gone(self, dataset: str) -> bool:
+        """A key without `read` cannot tell, and takes the dataset to be there."""
+        try:
+            self.client.dataset(dataset)
+        except RefusedError as error:
+            if error.status not in (403, 404):
+                raise
+            return error.status == 404
+        return False
 
     def _still_holds(self, entry: Entry) -> bool:
         path = self.watched / entry.file
