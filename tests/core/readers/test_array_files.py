@@ -161,3 +161,28 @@ def test_a_second_dataset_object_holds_the_reference_values():
     found = read(matlab(propvals=values, spectra=dataset_object()))
     assert found.samples == ["007", "b", "c"]
     assert found.meta["fat"].to_list() == [4, 5, 6]
+
+
+CUBE = np.random.default_rng(0).random((3, 4, len(X)))
+
+
+@either
+@pytest.mark.parametrize("cube", [CUBE, np.moveaxis(CUBE, -1, 0)])
+@pytest.mark.parametrize("stage", [{}, {"x": np.arange(3.0), "y": np.arange(4.0)}])
+def test_a_map_has_its_spectra_along_the_axis_and_not_along_the_stage(write, cube, stage):
+    spectra = read(write(cube=cube, k=np.sort(X), **stage))
+    np.testing.assert_array_equal(spectra.axis.values, np.sort(X))
+    np.testing.assert_array_equal(spectra.values, CUBE.reshape(12, -1))
+
+
+@either
+def test_a_cube_with_two_axes_is_not_taken_for_a_map(write):
+    with pytest.raises(FileError, match="unclear which variable holds the axis"):
+        read(write(signal=CUBE, pump=np.arange(1600.0, 1604), probe=X))
+
+
+@either
+def test_a_few_spectra_beside_many_are_not_dropped_as_reference_values(write):
+    columns = CUBE.reshape(12, -1).T
+    with pytest.raises(FileError, match="unclear which variable holds the spectra"):
+        read(write(samples=columns[:, :2], standards=columns, wl=X))

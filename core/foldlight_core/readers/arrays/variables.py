@@ -18,6 +18,7 @@ Variables = Mapping[str, NDArray[Any]]
 MAP = "The cube was read as a map: a spectrum for each place, in the columns 'x' and 'y'."
 _MOST_REFERENCES = 30
 AXIS_NAME = re.compile(r"wave|axis|shift|lambda|freq|(^|[._])(x|wn|wl|nm|cm)s?$", re.IGNORECASE)
+_STAGE = re.compile(r"(^|[._])[xy]s?$", re.IGNORECASE)
 
 
 def part_names(options: ReadOptions, names: list[str]) -> list[str]:
@@ -46,8 +47,11 @@ def from_variables(variables: Variables, named: list[str], layout: str | None) -
         raise FileError(f"{name!r} has {matrix.ndim} dimensions; unfold it to a spectrum a row.")
     places: dict[str, NDArray[Any]] = {}
     if matrix.ndim == 3:
-        axes = [numeric[n] for n in named[1:] or filter(AXIS_NAME.search, numeric)]
-        lengths = {each.size for each in axes if each.ndim == 1}
+        numeric = _without_stage(numeric, matrix)
+        axes = {each: arrays[each] for each in named[1:]} or _cube_axes(
+            name, matrix, numeric, layout
+        )
+        lengths = {each.size for each in axes.values()}
         first = layout == "columns" or (len(matrix) in lengths and matrix.shape[2] not in lengths)
         matrix, places = unfolded(np.moveaxis(matrix, 0, -1) if first else matrix)
         layout = "rows"
@@ -80,6 +84,23 @@ def from_variables(variables: Variables, named: list[str], layout: str | None) -
     return Spectra.build(matrix, axis, meta=places | meta, notes=notes)
 
 
+def _without_stage(numeric: Variables, cube: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    """Where vectors `x` and `y` fit two sides of a cube, they are places, and `x` is no axis."""
+    stage = [name for name in numeric if _STAGE.search(name) and numeric[name].ndim == 1]
+    sides = sorted(numeric[name].size for name in stage)
+    fits = sides in (sorted(cube.shape[:2]), sorted(cube.shape[1:]))
+    return {name: each for name, each in numeric.items() if not (fits and name in stage)}
+
+
+def _cube_axes(name: str, cube: NDArray[Any], numeric: Variables, layout: str | None) -> Variables:
+    """The vectors that may be its axis. Two without such a name may be those of 2D spectra."""
+    ordered = _ordered(numeric, cube.shape)
+    by_name = {other: each for other, each in ordered.items() if AXIS_NAME.search(other)}
+    if len(ordered) > 1 and not by_name and not layout:
+        raise _ambiguous("the axis (for none, set 'layout')", {name: cube, **ordered})
+    return by_name or ordered
+
+
 def unfolded(cube: NDArray[Any]) -> tuple[NDArray[Any], dict[str, NDArray[Any]]]:
     """A map (rows, columns, points) as a spectrum a row, with each one's place."""
     y, x = np.indices(cube.shape[:2]).reshape(2, -1)
@@ -99,7 +120,14 @@ def _widest(column: NDArray[Any]) -> type[np.generic]:
 
 def _only_matrix(numeric: Variables) -> str:
     matrices = [name for name, each in numeric.items() if each.ndim > 1 and each.size]
-    matrices = [m for m in matrices if not any(describes(numeric[m], numeric[n]) for n in matrices)]
+    # Rows that are the points of an axis hold further spectra, and no reference values.
+    points = {each.shape for name, each in numeric.items() if AXIS_NAME.search(name)}
+    matrices = [
+        name
+        for name in matrices
+        if numeric[name].shape[:1] in points
+        or not any(describes(numeric[name], numeric[other]) for other in matrices)
+    ]
     vectors = [name for name, each in numeric.items() if each.size > 1]
     candidates = matrices or [name for name in vectors if not AXIS_NAME.search(name)] or vectors
     if not candidates:
@@ -113,12 +141,7 @@ def _only_axis(
     name: str, matrix: NDArray[Any], numeric: Variables, layout: str | None
 ) -> str | None:
     """Sample numbers and dilution series also run one way, so order alone does not make an axis."""
-    sizes = matrix.shape[1:] if layout else matrix.shape
-    ordered = {
-        other: each
-        for other, each in numeric.items()
-        if each.ndim == 1 and len(each) > 1 and len(each) in sizes and runs_one_way(each)
-    }
+    ordered = _ordered(numeric, matrix.shape[1:] if layout else matrix.shape)
     by_name = [other for other in ordered if AXIS_NAME.search(other)]
     if not ordered:
         return None
@@ -128,6 +151,14 @@ def _only_axis(
     if not others and (layout or len(ordered[first]) == matrix.shape[1] > len(matrix)):
         return first
     raise _ambiguous("the axis (for none, set 'layout')", {name: matrix, **ordered})
+
+
+def _ordered(numeric: Variables, sizes: tuple[int, ...]) -> Variables:
+    return {
+        name: each
+        for name, each in numeric.items()
+        if each.ndim == 1 and len(each) > 1 and len(each) in sizes and runs_one_way(each)
+    }
 
 
 def _describe(name: str, array: NDArray[Any]) -> str:
