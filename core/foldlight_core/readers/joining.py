@@ -48,6 +48,8 @@ def join(
         each = np.repeat([part.y_unit or "" for part in parts], counts)
         meta = meta.with_columns(y_unit=pl.Series(each).replace("", None))
         notes.append(f"The readings differ in kind ({listing(kinds)}); see the column 'y_unit'.")
+    else:
+        _refuse_other_main_channels(parts, names)
     moved = [_moved(part, axes) for part in parts]
     return Spectra(
         values=np.concatenate([part.values for part in moved]),
@@ -60,6 +62,18 @@ def join(
         channel=_agreed([part.channel for part in parts]),
         acquisition=_shared_settings(parts),
     ).noting(*(note for part in parts for note in part.notes), *notes)
+
+
+def _refuse_other_main_channels(parts: Sequence[Spectra], others: Sequence[str]) -> None:
+    """Makers name one signal differently, but what is another channel here is another signal."""
+    odd = next((part for part in parts if part.channel in others), None)
+    if odd is not None:
+        model = next(part for part in parts if odd.channel in part.channels)
+        raise FileError(
+            f"The main channel of {model.name!r} is {model.channel!r}, but that of {odd.name!r} is "
+            f"{odd.channel!r}. Read both with the option 'channel' set to {odd.channel!r}, or keep "
+            "them apart."
+        )
 
 
 def _moved(part: Spectra, axes: tuple[Axis, ...]) -> Spectra:

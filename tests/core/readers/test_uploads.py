@@ -197,3 +197,12 @@ def test_a_bug_in_a_reader_is_logged_and_owned(monkeypatch, caplog):
     with pytest.raises(ReaderBugError, match="the fault may be Foldlight's own"):
         upload("nm,a\n400,1\n401,2\n")
     assert "IndexError" in caplog.text
+
+
+def test_one_files_main_channel_is_not_stacked_with_anothers_second():
+    full = text([["nm", "CD", "HT", "Abs"], *([x, -5, 300, 0.5] for x in X)])
+    without_cd = text([["nm", "HT", "Abs"], *([x, 310, 0.7] for x in X)])
+    files = ("full.csv", full), ("part.csv", without_cd)
+    with pytest.raises(FileError, match="'channel' set to 'absorbance'"):
+        upload(*files)
+    assert upload(*files, channel="absorbance").values[:, 0].tolist() == [0.5, 0.7]
