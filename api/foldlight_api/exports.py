@@ -55,12 +55,14 @@ def spectra_csv(spectra: Spectra) -> Iterator[str]:
 
 
 def _needs_names(spectra: Spectra) -> bool:
-    """Whether a reader could take the first column for the axis, as in `Temperature,0 M,1 M`."""
+    """Whether a reader could mistake the axis without them, as in `Temperature,0 M,1 M`."""
     if not spectra.meta.width:
         return True
     first = spectra.meta.to_series()
-    if first.dtype == pl.String or spectra.find_column("sample") is not None:
+    if spectra.find_column("sample") is not None:
         return False
+    if first.dtype == pl.String:
+        return _unit_suffix(spectra.axes[0].unit).endswith("]")
     is_plain_axis = spectra.axes[0].unit in ("nm", "cm-1", "C") and spectra.n_points > 1
     return not is_plain_axis or units.corner_label(first.name).is_spectral
 

@@ -26,7 +26,6 @@ def test_a_csv_download_uploads_again_unchanged(user, unit):
         "meta": {"sample": TEXTS, "+buffer": TEXTS[::-1], **meta},
     }
     form["meta"] |= {
-        "passed": [True, False, None, True, True, False, False],
         "assay": ["1.5", "NA", "2", None, "n.d.", "4", "5"],
         "vial": list("1234567"),
         "7": list("7654321"),
@@ -39,6 +38,15 @@ def test_a_csv_download_uploads_again_unchanged(user, unit):
     download = user.http.get(f"/v1/datasets/{first}/spectra?format=csv")
     header, *rows = csv.reader(io.StringIO(download.text))
     assert not any(cell[0] in "=+-@" for cell in [*header, *(row[0] for row in rows)])
+    again = user.spectra(user.upload(("again.csv", download.content))["id"])
+    assert {key: again[key] for key in form} == form
+
+
+def test_an_unknown_axis_unit_comes_back_without_a_sample_column(user):
+    form = {"axes": [{"values": [1, 2, 3], "unit": "eV"}], "spectra": [[5, 7, 6], [2, 9, 4]]}
+    body = form | {"meta": {"buffer": ["PBS", "Tris"]}}
+    dataset = ok(user.http.post("/v1/datasets", json=body), 201)["id"]
+    download = user.http.get(f"/v1/datasets/{dataset}/spectra?format=csv")
     again = user.spectra(user.upload(("again.csv", download.content))["id"])
     assert {key: again[key] for key in form} == form
 

@@ -84,3 +84,52 @@ def test_metadata_beside_the_axis_may_hold_a_number():
 def test_a_header_that_lost_its_last_cell_shifts_nothing():
     with pytest.raises(FileError, match="5 cells"):
         upload(text([["sample", *AXIS[:-1]], *ACROSS]))
+
+
+@pytest.mark.parametrize(
+    ("title", "header"),
+    [
+        ("", ["Volume (ml)", "280 [mAU]", "260 [mAU]"]),
+        ("Number of data points\n", ["nm", "wt", "mutant"]),
+        ("Device: qTOWER3\n", ["Temperature (°C)", "A1", "A2"]),
+    ],
+)
+def test_a_plain_table_may_resemble_an_export(title, header):
+    spectra = upload(title + text([header, *DOWN]))
+    assert spectra.samples == header[1:]
+    assert_array_equal(spectra.values, VALUES)
+
+
+def test_a_number_with_brackets_is_no_position_beside_plain_ones():
+    spectra = upload(text([["sample", "5 [mg/ml]", *AXIS], *([n, 1, *y] for n, *y in ACROSS)]))
+    assert_array_equal(spectra.values, VALUES)
+    assert spectra.axis.unit is None
+
+
+def test_the_first_spectrum_may_be_called_sample():
+    header = ["sample", *(f"{x} nm" for x in AXIS)]
+    spectra = upload(text([header, ["Sample", *VALUES[0]], ["Buffer", *VALUES[1]]]))
+    assert spectra.samples == ["Sample", "Buffer"]
+    assert_array_equal(spectra.values, VALUES)
+
+
+@pytest.mark.parametrize(
+    ("settings", "unit", "scale"),
+    [("X units: nM\n", "M", 1e-9), ("X unit: um\nY unit: um\n", None, 1)],
+)
+def test_a_stated_unit_keeps_its_case_and_is_not_the_stages(settings, unit, scale):
+    axis = upload(settings + text([["x", "a", "b"], *DOWN])).axis
+    assert (axis.unit, axis.values[0]) == (unit, pytest.approx(400 * scale))
+
+
+def test_a_wells_row_and_column_neither_merge_wells_nor_replace_names():
+    header = ["Well Row", "Well Col", "Name", *AXIS]
+    named = upload(text([header, ["A", 1, *ACROSS[0]], ["A", 2, *ACROSS[1]]]))
+    assert named.meta.select("sample", "well").rows() == [("a", "A1"), ("b", "A2")]
+    numbered = upload(text([header, [1, 11, *ACROSS[0]], [11, 1, *ACROSS[1]]]))
+    assert numbered.find_column("well") is None
+
+
+def test_true_and_false_are_labels_like_any_other():
+    rows = [["active", *AXIS], ["true", *VALUES[0]], ["false", *VALUES[1]]]
+    assert upload(text(rows)).meta["active"].to_list() == ["true", "false"]

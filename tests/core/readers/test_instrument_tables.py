@@ -192,11 +192,6 @@ def test_a_second_sweep_is_blamed_where_it_turns():
         upload(text(rows))
 
 
-def test_true_and_false_are_booleans_unless_that_would_respell_them():
-    spectra = upload("sample,ok,said,400,402\na,true,True,1,2\nb,false,False,2,3\n")
-    assert spectra.meta.rows() == [("a", True, "True"), ("b", False, "False")]
-
-
 @pytest.mark.parametrize("export", [mxpro, sds, qtower, edinburgh])
 def test_a_damaged_export_is_read_or_refused(export):
     content, rng = export().encode(), np.random.default_rng(0)

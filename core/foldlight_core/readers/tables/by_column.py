@@ -35,7 +35,9 @@ from foldlight_core.readers.tables.headers import (
 from foldlight_core.readers.tables.located import LocatedTable, NoTableError
 
 _REPEAT = re.compile(r"[._ ]\d+$")
-_READING = re.compile(r"(?i)(y|intensity|int|signal|value|fluorescence|cd|data|1)( ?[(\[].*)?")
+_READING = re.compile(
+    r"(?i)(y|y[- ]axis|intensity|int|signal|value|fluorescence|cd|data|1)( ?[(\[].*)?"
+)
 
 
 def axis_column(table: LocatedTable) -> int:

@@ -37,7 +37,7 @@ _LIKE_A_NUMBER = re.compile(r"[lI]?\d[\dOolI]*(?:[.,][\dOolI]+)?")
 NOT_A_POINT = " (column)"
 """Ends the header of metadata whose name is like a position, in Foldlight's own CSV."""
 AS_TEXT = " (text)"
-"""Likewise, for text that would otherwise be read as numbers or as true and false."""
+"""Likewise, for text that would otherwise be read as numbers."""
 _FEWEST_POINTS = 8
 """On a shorter axis, a spectrum may equal the positions by chance."""
 _LOOKALIKES = str.maketrans("OolI", "0011")
@@ -148,7 +148,9 @@ def metadata(columns: Sequence[pl.Series]) -> pl.DataFrame:
         seen[column_key(column.name)] = column.name
     if "well" not in seen and {"well row", "well col"} <= seen.keys():
         by_key = {column_key(each.name): each.cast(pl.String) for each in columns}
-        columns = [(by_key["well row"] + by_key["well col"]).alias("well"), *columns]
+        # Rows that are numbered would give the wells 1/11 and 11/1 one name.
+        if by_key["well row"].str.contains(r"^[A-Za-z]+$").all():
+            columns = [*columns, (by_key["well row"] + by_key["well col"]).alias("well")]
     naming = [
         each for each in columns if is_name_column(each.name) and column_key(each.name) != "id"
     ]

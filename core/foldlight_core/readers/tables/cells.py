@@ -43,8 +43,6 @@ _INVISIBLE = str.maketrans({"\xa0": " ", "\u200b": "", "\ufeff": ""})
 _GUARD = re.compile(r"^'(?='*(\s*[=+\-@]|[\t\r\n]))")
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _CODE = re.compile(r"0\d+|\d{19,}|\d+[dD]\d+")
-# Only as JSON spells them, so that a label such as `True` keeps its capital.
-_BOOLEANS = {"true": True, "false": False}
 _NUMBERED_THINGS = ("lot", "batch", "plate", "version")
 _RESPELLED = re.compile(r"\d+\.\d*[1-9]0+")
 
@@ -154,8 +152,6 @@ def typed_column(name: str, cells: Iterable[str], mark: Mark) -> pl.Series:
     if column_key(name) == "sample" or not any(texts):
         return pl.Series(name, texts, pl.String)
     distinct = set(filter(None, texts))
-    if distinct <= _BOOLEANS.keys():
-        return pl.Series(name, [_BOOLEANS.get(text or "") for text in texts], pl.Boolean)
     if all(map(_WHOLE.fullmatch, distinct)):
         return pl.Series(name, texts, pl.String).cast(pl.Int64)
     # Lot 1.10 is not lot 1.1.

@@ -9,6 +9,7 @@ import numpy as np
 
 from foldlight_core.base.arrays import Floats
 from foldlight_core.data import units
+from foldlight_core.data.spectra import column_key
 from foldlight_core.readers.instrument import runs_one_way
 from foldlight_core.readers.tables.cells import (
     Mark,
@@ -29,7 +30,7 @@ _DECORATED = re.compile(
     r"([-−]?\d+(?:[.,]\d+)*(?:e[-+]\d+)?)[ _.]?(.*)"
 )
 _OTHER_AXIS = re.compile(r"\[(.+)\]")
-"""A unit that we do not know, as in `7.5 [pH]`."""
+"""A unit that we do not know, as in `7.5 [pH]` in Foldlight's own CSV."""
 _NUMBERED = re.compile(r"(?i)(wl|wn|wave[a-z]*|λ|lambda|band|pixel|x|v|var|feature)[ _.]?(\d+)")
 _ABSORBANCE_AT = re.compile(r"(?i)(A|OD|Abs) ?(\d{3}(?:[.,]\d+)?)( ?\(?\d+ ?[mc]m\)?)?")
 _CONDITION = re.compile(r"(?i)(path ?length|mrw|mg/ml|buffer|replicate|condition)( ?[(\[].*)?")
@@ -60,13 +61,17 @@ def find_positions(header: Sequence[str]) -> Positions:
     beside_axis = not header or not header[0] or units.corner_label(header[0]).quantity
     own = header and header[0].casefold() in ("x", "t")
     molar = set() if beside_axis or own else {"M"}
+    # Elsewhere, `280 [mAU]` or `5 [mg/ml]` names a column.
+    as_exported = not (beside_axis or own or any(map(is_number, header))) and "sample" in map(
+        column_key, header
+    )
     for column, cell in enumerate(header):
         if is_number(cell):
             if not _NAME_LIKE.fullmatch(cell):
                 found[column] = cell
         elif (match := _DECORATED.fullmatch(cell)) and is_number(match[2]):
             unit = units.x_unit(match[3])
-            if not (unit or beside_axis or own) and (other := _OTHER_AXIS.fullmatch(match[3])):
+            if as_exported and not unit and (other := _OTHER_AXIS.fullmatch(match[3])):
                 unit = other[1]
             # 1C and 2F are wells or clones; a temperature has a degree sign or a space.
             clone = len(match[3]) == 1 and cell == match[2] + match[3] and len(match[2]) == 1

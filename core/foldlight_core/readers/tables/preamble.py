@@ -23,7 +23,10 @@ def stated_units(preamble: bytes) -> tuple[str | None, str | None]:
     if marked := _PERKIN_ELMER.search(preamble, 0, _LONGEST):
         said = {b"x": marked[1], b"y": marked[2]}
     x, y = (said.get(side, b"").decode(errors="replace").strip() for side in (b"x", b"y"))
-    return named_x_unit(x), units.stated_y_unit(y)
+    if named_x_unit(y):
+        return None, None  # both are the stage's, in a map
+    # Only the case tells nM from nm.
+    return units.x_unit(x) or named_x_unit(x), units.stated_y_unit(y)
 
 
 def with_stated_units(parts: list[Spectra], table: LocatedTable) -> list[Spectra]:

@@ -20,6 +20,7 @@ from foldlight_core.readers.tables.headers import (
     are_in_order,
     declares_types,
     describes_samples,
+    find_positions,
     is_unit_row,
     regroup,
 )
@@ -205,9 +206,11 @@ class RowScanner:
             return not (self.leads_with_number(first) and all(map(_is_reading, row)))
         # Under other text, only an axis makes a header: a row of readings with a fault does not.
         positions = [cell for cell in row if is_number(cell)]
+        rows = list(map(self.row, above))
         if is_name_column(row[0]) and not any(map(self._names_axis, above)):
-            return True
-        names = [set(self.row(index)[1:]) for index in above]
+            # Below `name,280 nm,281 nm`, a row that begins `Sample` is a spectrum.
+            return not any(is_name_column(each[0]) and find_positions(each).unit for each in rows)
+        names = [set(each[1:]) for each in rows]
         unnamed = all(2 * len(each) < len(row) for each in names)
         return unnamed and not is_number(row[0]) and len(positions) > 2 and are_in_order(positions)
 

@@ -168,7 +168,7 @@ EXPORTS = (
         edinburgh.read_scans,
         "fluorescence",
     ),
-    Export("Hitachi", rb"data points\W+nm\W", _blocks("nm")),
+    Export("Hitachi", rb"data points\W+nm[\t,; \x1f]+[^\t,;\x1f\n]+\W*\n", _blocks("nm")),
     Export(
         "Ocean Optics Jaz",
         rb"data<<<<<\W+w\W+d\W+r\W+s\W+p\W",

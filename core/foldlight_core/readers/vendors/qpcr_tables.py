@@ -21,7 +21,7 @@ from foldlight_core.readers.tables.grid import CellGrid
 from foldlight_core.readers.tables.headers import header_numbers, is_counting
 from foldlight_core.readers.tables.locate import locate
 from foldlight_core.readers.tables.located import LocatedTable, padded
-from foldlight_core.readers.tables.table import read_located
+from foldlight_core.readers.tables.table import read_located, read_table
 from foldlight_core.readers.vendors.qpcr import as_melts, with_sample_names
 
 _MXPRO_BLOCKS = BlockLayout(
@@ -147,7 +147,7 @@ def read_qtower(grid: CellGrid, options: ReadOptions, limits: Limits) -> list[Sp
     """A table for each dye, with a well a row and a cycle a column."""
     rows = grid.find_all(rf"[A-P]\d\d?{re.escape(grid.separator)}")
     if not len(rows):
-        raise FileError("It has no wells.")
+        return read_table(grid, options, limits)  # rearranged, below the instrument's title
     check_parts(len(rows), limits)
     curves = []
     for block in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1):
