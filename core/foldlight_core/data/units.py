@@ -27,6 +27,7 @@ _X_UNITS = {
 }
 _Y_UNITS = {
     "absorbance": r"abs\.?|absorbance|absorption|od|opticaldensity|log\(?1/[rt]\)?",
+    "mAU": r"mau|(abs\.?|absorbance)[(\[]mau[)\]]",
     "kubelka_munk": r"kubelka[-_]?munk|k-?m",
     "%transmittance": r"%t|t%|t\(%\)|%transmi\w+|transmi\w+[(\[]?%t?[)\]]?",
     "transmittance": r"transmittance|transmission",

@@ -133,3 +133,21 @@ def test_a_wells_row_and_column_neither_merge_wells_nor_replace_names():
 def test_true_and_false_are_labels_like_any_other():
     rows = [["active", *AXIS], ["true", *VALUES[0]], ["false", *VALUES[1]]]
     assert upload(text(rows)).meta["active"].to_list() == ["true", "false"]
+
+
+@pytest.mark.parametrize(("header", "first"), [("Temperature", 20), ("Temperature (°C)", 68)])
+def test_fahrenheit_above_a_table_holds_unless_its_header_has_a_unit(header, first):
+    rows = [[header, "a"], *zip([68, 86, 104, 122], VALUES[0], strict=True)]
+    axis = upload("X units: F\n" + text(rows)).axis
+    assert (axis.unit, axis.values[0]) == ("C", first)
+
+
+@pytest.mark.parametrize("header", ["mAU", "Absorbance (mAU)", "Abs [mAU]"])
+def test_milliabsorbance_is_not_stacked_on_absorbance(header):
+    def file(name, header):
+        return name, text([["Wavelength", header], *zip(AXIS, VALUES[0], strict=True)])
+
+    alone = upload(file("first.csv", header))
+    assert (alone.samples, alone.y_unit) == (["first"], "mAU")
+    with pytest.raises(FileError, match="differ in kind: 'mAU', 'absorbance'"):
+        upload(file("first.csv", header), file("second.csv", "Absorbance"))

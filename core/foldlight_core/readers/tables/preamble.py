@@ -36,10 +36,15 @@ def with_stated_units(parts: list[Spectra], table: LocatedTable) -> list[Spectra
     x_unit, y_unit = stated_units(b"\n".join(settings))
     if not (x_unit or y_unit):
         return parts
+    # A bare `Temperature` was only taken to be in °C.
+    guessed = x_unit in units.TEMPERATURE_UNITS and any(
+        table.label(column) == units.Label("temperature") for column in range(table.width)
+    )
+    unstated = (None, *units.TEMPERATURE_UNITS) if guessed else (None,)
     return [
         replace(
             part,
-            axes=tuple(replace(axis, unit=axis.unit or x_unit) for axis in part.axes),
+            axes=tuple(replace(a, unit=x_unit) if a.unit in unstated else a for a in part.axes),
             y_unit=part.y_unit or ratio_unit(y_unit, part.values),
         )
         for part in parts
