@@ -7,6 +7,7 @@ import numpy as np
 
 from foldlight_core.base.arrays import Mask
 from foldlight_core.data.splits import evenly
+from foldlight_core.melt.artefacts import is_sharp_fall
 from foldlight_core.melt.confirmation import find_transitions
 from foldlight_core.melt.detection import Assay, Curves
 from foldlight_core.melt.fitting import Fits, fit_transitions
@@ -114,7 +115,10 @@ def choose_protocol(
         )
     if described:
         return replace(protocol, family=family, tm_from="midpoint")
-    return replace(protocol, family=family, maybe_dye=dye is None and direction == "auto")
+    # A plate has one kind of signal, so its sharp falls vouch for its broad ones.
+    falls = is_sharp_fall(curves, peaks).sum() > COMMON * peaks.found[:, 0].sum()
+    maybe_dye = dye is None and direction == "auto" and not falls
+    return replace(protocol, family=family, maybe_dye=maybe_dye)
 
 
 def _protocol(curves: Curves, assay: Assay, peaks: Peaks, controls: Mask) -> Protocol:
@@ -165,10 +169,13 @@ def _vote_direction(curves: Curves) -> float:
 def _vote_dye(curves: Curves) -> bool:
     """Whether curves that rise and also fade outweigh those with any other transition."""
     rise = row_maxima(curves.transitions(Assay(1.0, one_way=True, dye=True))[0].area)
-    other = row_maxima(curves.transitions(Assay(0.0))[0].area)
+    peaks = curves.transitions(Assay(0.0))[0]
+    other = row_maxima(peaks.area)
     smooth = np.nancumsum(curves.slopes * np.gradient(curves.temperatures), axis=1)
     fall = row_maxima(np.maximum.accumulate(smooth, axis=1) - smooth)
     like_dye = (row_medians(curves.values)[:, None] > 0) & (rise > 0) & (fall > _FADE * rise)
+    # After a falling melt, the unfolded baseline may well rise.
+    like_dye &= ~is_sharp_fall(curves, peaks.sorted(-peaks.area, 1))[:, None]
     return bool(np.sum(np.where(like_dye, np.maximum(rise, other), -other) / curves.level) > 0)
 
 

@@ -62,6 +62,20 @@ def test_a_jump_is_flagged_and_a_very_sharp_melt_is_not():
     assert ["jump" in each for each in fits(values)["flags"]] == [True, False]
 
 
+def test_a_jump_against_a_steep_decay_is_flagged():
+    t = np.arange(20, 95, 0.25)
+    values = noisy(np.exp(-0.015 * t) * (1 + 0.15 * (t > TM)), 5e-4)
+    assert all("jump" in each for each in fits(values, t)["flags"])
+
+
+def test_a_melt_near_the_end_of_the_ramp_is_no_jump():
+    t = np.arange(64.0, 90)
+    values = noisy(unfolded(t, np.linspace(84, 84.7, 12)[:, None], 800), 1e-3) + 0.02
+    found = fits(values, t, model="dye")
+    assert found["tm"].count() == 12
+    assert not any("jump" in each for each in found["flags"])
+
+
 def test_a_melt_and_not_the_larger_loss_of_signal_after_it_gives_tm():
     values = noisy(melt(tm=TM - 5) - 1.8 * unfolded(T, TM + 11, 450))
     found = analyse("melt_fit", plate(values, channel="350nm")).tables["fits"]
@@ -82,10 +96,29 @@ def test_a_dead_dye_well_alone_is_flagged_until_the_user_says_what_it_is():
 
 
 def test_a_sharp_falling_melt_is_not_taken_for_a_dyes_fading():
-    values = noisy(1 + np.exp(-np.exp((T - TM) / 3)), 5e-4)
+    values = noisy(2 - irreversible(TM), 5e-4)
     result = fit(values)
     assert result.summary["tm_from"] == "inflection"
     assert result.tables["fits"]["flags"].to_list() == [[]] * 12
+
+
+def irreversible(tm, width=3):
+    return 1 - np.exp(-np.exp((T - tm) / width))
+
+
+FALLS = {
+    "shallow": 1 - 0.0002 * (T - 20) - 0.03 * irreversible(TM),
+    "from a rising baseline": 0.9 + 0.0004 * (T - 20) - 0.08 * irreversible(TM),
+    "to a rising baseline": 1.2 + unfolded(T, TM, 450) * (0.1 * np.tanh((T - TM) / 25) - 0.3),
+    "some of them broad": 2 - irreversible(TM, np.tile([[3], [3], [5.5]], (4, 1))),
+}
+
+
+@pytest.mark.parametrize("values", FALLS.values(), ids=FALLS)
+def test_falling_melts_in_a_plain_table_are_not_taken_for_a_dyes(values):
+    found = fits(noisy(values, 1e-3 * np.ptp(values)))
+    assert found["tm"].to_numpy() == pytest.approx(TM[:, 0], abs=1)
+    assert found["flags"].to_list() == [[]] * 12
 
 
 @pytest.mark.parametrize(("apart", "dh", "share"), [(5, 600, 1), (5, 600, 0.5), (7, 400, 0.5)])
