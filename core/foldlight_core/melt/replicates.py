@@ -78,6 +78,7 @@ def summarise(wells: pl.DataFrame, reference: str | None) -> pl.DataFrame:
             inflection_mean=pl.col("inflection").filter(counted).mean(),
             margin=(pl.col("tm_high") - tm).filter(counted).mean(),
             ranked=2 * sound.sum() >= pl.len(),
+            melts=(tm.is_not_null() & ~pl.col("flags").list.contains("blank")).any(),
         )
     )
     contending = pl.when(pl.col("ranked") & ~pl.col("control")).then("tm_mean")
@@ -91,9 +92,10 @@ def summarise(wells: pl.DataFrame, reference: str | None) -> pl.DataFrame:
 
 
 def reference_row(groups: pl.DataFrame, reference: str) -> int:
-    """Where controls and samples share the name, the controls are meant."""
+    """Where controls and samples share the name, the controls are meant, unless they are blanks."""
     named = (groups["group"] == reference).to_numpy()
-    return int(np.argmax(named * (1 + groups["control"].to_numpy())))
+    control, melts = groups["control"].to_numpy(), groups["melts"].to_numpy()
+    return int(np.argmax(named * (1 + 2 * melts + control)))
 
 
 def _could_be_best(groups: pl.DataFrame) -> pl.Series:

@@ -62,6 +62,18 @@ def test_a_control_can_be_the_reference():
     assert groups["delta_tm"].to_list() == pytest.approx([5, 1], abs=0.1)
 
 
+@pytest.mark.parametrize("height", [0, 0.5])
+def test_blanks_in_the_reference_buffer_are_not_the_reference(height):
+    tm, heights = np.repeat([[55, 58, 70], [1, 1, height]], 3, axis=1)[..., None]
+    meta = {
+        "buffer": np.repeat(["water", "tris", "water"], 3),
+        "role": ["sample"] * 6 + ["blank"] * 3,
+    }
+    values = noisy(melt(CELSIUS, tm, height=heights), 0.002)
+    groups = fit(values, meta=meta, group="buffer", reference="water").tables["groups"]
+    assert groups["delta_tm"].to_list() == pytest.approx([3, 0], abs=0.1)
+
+
 def test_a_blank_with_a_melt_is_named():
     result = screen(np.vstack([VALUES[:-1], VALUES[0]]))
     assert "A blank has a melt: 'E3'" in result.verdict

@@ -97,9 +97,11 @@ def _compare(
         unlike = (pl.col("group") == reference) & ~pl.Series(plate.has_main)
         wells = wells.with_columns(tm=pl.when(~unlike.fill_null(False)).then("tm"))
     conditions = replicates.summarise(wells, reference)
-    tables["groups"] = groups = conditions.filter(~pl.col("control")).drop("control")
+    tables["groups"] = groups = conditions.filter(~pl.col("control")).drop("control", "melts")
     if conditions["control"].any():
-        tables["controls"] = conditions.filter("control").drop("control", "rank", "could_be_best")
+        tables["controls"] = conditions.filter("control").drop(
+            "control", "melts", "rank", "could_be_best"
+        )
     summary["pooled_sd"] = replicates.pooled_sd(groups.drop_nulls("rank"))
     summary["most_stable"] = groups.drop_nulls("rank")["group"].first()
     if reference is None:
