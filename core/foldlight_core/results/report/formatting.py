@@ -94,9 +94,10 @@ def _holds(value: object) -> bool:
 
 
 def _filled(column: pl.Series) -> bool:
+    # Polars would take a name such as ^y$ for a pattern.
+    column = column.alias("")
     if column.dtype == pl.List:
-        # Polars would take a name such as ^y$ for a pattern.
-        return bool(column.alias("").list.len().sum())
+        return bool(column.list.len().sum())
     return (column.fill_nan(None) if column.dtype.is_float() else column).count() > 0
 
 
