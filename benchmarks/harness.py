@@ -35,7 +35,15 @@ def race(*sides: Callable[[], object], repeats: int = 3) -> list[float]:
         for index, side in enumerate(sides):
             # BLAS's idle threads spin for a while after the other side's turn.
             time.sleep(0.2)
-            start = time.perf_counter()
-            side()
-            best[index] = min(best[index], time.perf_counter() - start)
+            seconds = _timed(side)
+            # After that pause a short side starts cold, so it also gets a warm run.
+            if repeats > 1 and seconds < 1:
+                seconds = min(seconds, _timed(side))
+            best[index] = min(best[index], seconds)
     return best
+
+
+def _timed(side: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    side()
+    return time.perf_counter() - start

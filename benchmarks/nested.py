@@ -24,6 +24,9 @@ from tests.support.api import Api
 from tests.support.learning import F_TEST_SVC, LEAVE_ONE_OUT, class_targets, tune
 
 GRID = {"c": [0.1, 1, 10, 100], "gamma": [0.001, 0.004, 0.02, 0.1]}
+MODEL = {"kind": "svc"} | {name: tune(values) for name, values in GRID.items()}
+SPEC = {"steps": F_TEST_SVC[0], "params": {"model": MODEL, "validation": LEAVE_ONE_OUT}}
+REPEATS = 198
 PEER_FOLDS = 2
 
 
@@ -41,17 +44,15 @@ def _grid_search(spectra: Spectra, folds: Folds, index: int) -> Ints:
     return search.fit(x[outer.train], y[outer.train]).predict(x[outer.test])
 
 
-def nested_rows(api: Api, repeats: int = 198) -> Iterator[Row]:
+def nested_rows(api: Api, repeats: int = REPEATS) -> Iterator[Row]:
     spectra = simulate_library(repeats=repeats)
     targets, validation = class_targets(spectra), Validation(**LEAVE_ONE_OUT)
     folds = validation.split(spectra, validation.groups(spectra), targets.classes)
-    model = {"kind": "svc"} | {name: tune(values) for name, values in GRID.items()}
-    spec = {"steps": F_TEST_SVC[0], "params": {"model": model, "validation": LEAVE_ONE_OUT}}
     dataset = api.upload(("library.npz", write_npz(spectra)))["id"]
     results, answers = [], []
     in_core, in_job, theirs = race(
-        partial(analyse, "classify", spectra, **spec),
-        lambda: results.append(api.run("classify", dataset, **spec)),
+        partial(analyse, "classify", spectra, **SPEC),
+        lambda: results.append(api.run("classify", dataset, **SPEC)),
         lambda: answers.extend(_grid_search(spectra, folds, k) for k in range(PEER_FOLDS)),
         repeats=1,
     )

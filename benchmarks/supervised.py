@@ -61,7 +61,8 @@ def classifier_rows(api: Api) -> Iterator[Row]:
             cross_val_predict, peer, spectra.values, y, cv=folds, n_jobs=thread_count()
         )
         assert abs((theirs() == y).mean() - result["summary"]["accuracy"]) < 0.02
-        own, other = race(job, theirs, repeats=2 if kind == "random_forest" else 5)
+        # joblib adds 0.1 s to most of the peer's runs, so its best for `knn` takes many tries.
+        own, other = race(job, theirs, repeats={"knn": 20, "random_forest": 2}.get(kind, 4))
         name = f"`{kind}`, 1,500 × 800, ten folds"
         yield Row(name, "job", own, "cross_val_predict", other, target_ratio=target)
 
