@@ -15,7 +15,7 @@ from tests.support.server import Server
 MIB = 2**20
 
 
-def _added(name: str, spectra: Spectra, analysis: str, **spec: object) -> Row:
+def _added(name: str, spectra: Spectra, analysis: str, kernels: int = 0, **spec: object) -> Row:
     """In a new service, so that no earlier job has left room behind."""
     with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
         dataset = server.api.upload(("data.npz", write_npz(spectra)))["id"]
@@ -33,7 +33,8 @@ def _added(name: str, spectra: Spectra, analysis: str, **spec: object) -> Row:
         server.api.result(job)
     given = spectra.values.nbytes / MIB
     workload = f"{name}, {spectra.n_spectra:,} × {spectra.n_points:,} ({given:.0f} MB)"
-    return Row(workload, "job", (peak - idle) / MIB, target_seconds=max(200, 4 * given), unit="MB")
+    allowed = round(max(200, 4 * given) + kernels * 8 * spectra.n_spectra**2 / MIB)
+    return Row(workload, "job", (peak - idle) / MIB, target_seconds=allowed, unit="MB")
 
 
 def rows() -> Iterator[Row]:
@@ -44,4 +45,4 @@ def rows() -> Iterator[Row]:
     yield _added("Default `classify`", labelled, "classify", params={"target": "class"})
     yield _added("`melt_fit`", scaling.plates(200), "melt_fit")
     library = simulate_library(repeats=nested.REPEATS)
-    yield _added("Nested ANOVA-F + SVC", library, "classify", **nested.SPEC)
+    yield _added("Nested ANOVA-F + SVC", library, "classify", kernels=1, **nested.SPEC)

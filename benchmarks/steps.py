@@ -1,5 +1,6 @@
 """Preprocessing steps beside pybaselines, chemotools and SciPy, on simulated Raman spectra."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -45,7 +46,7 @@ def _job_row(spectra: Spectra) -> Row:
         job = partial(api.run, "preprocess", dataset, steps=[{"step": "baseline"}])
         np.testing.assert_allclose(api.spectra(job()["dataset"])["spectra"], peer(), atol=1e-6)
         # Equal results share their storage, so each timed run needs a result of its own.
-        stiffness = iter([1.001e5, 1.002e5])
+        stiffness = itertools.count(1.001e5, 100)
         ours, theirs = race(
             lambda: job(steps=[{"step": "baseline", "lam": next(stiffness)}]), peer, repeats=2
         )
