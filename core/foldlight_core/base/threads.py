@@ -21,9 +21,14 @@ def thread_count() -> int:
     return max(1, int(outermost)) if outermost.isdecimal() else os.cpu_count() or 1
 
 
+def is_spread() -> bool:
+    """Whether this is one of the threads of `map_threads`, which end with its call."""
+    return threading.current_thread().name.startswith(_SPREAD)
+
+
 def free_threads() -> int:
     """`thread_count`, or 1 within work that is already spread over the cores."""
-    return 1 if threading.current_thread().name.startswith(_SPREAD) else thread_count()
+    return 1 if is_spread() else thread_count()
 
 
 def map_threads(work: Callable[[_Item], _Answer], items: Iterable[_Item]) -> list[_Answer]:

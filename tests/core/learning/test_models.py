@@ -248,8 +248,9 @@ def test_every_model_learns_and_survives_storage(kind, task):
 
 
 def test_each_item_gets_the_kernel_of_its_own_gamma():
-    gammas, squares = [3.0, 1e-9, 0.01, 2000.0, 0.3, 0.01, 900.0], cdist(X, X, "sqeuclidean")
-    kernels = with_kernels(X, gammas, gammas, lambda _, kernel: kernel.copy())
+    x = np.random.default_rng(0).normal(size=(150, 4))  # more rows than two blocks
+    gammas, squares = [3.0, 1e-9, 0.01, 2000.0, 0.3, 0.01, 900.0], cdist(x, x, "sqeuclidean")
+    kernels = with_kernels(x, gammas, gammas, lambda _, kernel: kernel.copy())
     for gamma, kernel in zip(gammas, kernels, strict=True):
         np.testing.assert_allclose(kernel, np.exp(-gamma * squares), atol=1e-12)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self, TypeVar
 import numpy as np
 from pydantic import Field
 
-from foldlight_core.base.arrays import Floats, Ints
+from foldlight_core.base.arrays import Floats, Ints, scratch
 from foldlight_core.base.threads import row_blocks
 from foldlight_core.data.splits import Split
 from foldlight_core.data.targets import Targets
@@ -20,10 +20,11 @@ from foldlight_core.numerics.predictors.linear import LinearPredictor
 
 Gamma = Annotated[float, Field(gt=0)] | Literal["scale", "spread"]
 
-Known = Callable[[slice], Floats]
-"""Gives some training rows' squared distances to all of them."""
+Exponents = Callable[[slice, float, Floats], object]
+"""Takes a block of training rows, a factor and `out`. Fills `out` with the factor times those rows'
+squared distances to the rows up to the block's end."""
 
-_ROWS_IN_CACHE, _ROWS_IN_A_PRODUCT = 32, 128
+_ROWS_IN_CACHE, _ROWS_IN_A_PRODUCT = 32, 64
 
 _Item = TypeVar("_Item")
 _Answer = TypeVar("_Answer")
@@ -75,7 +76,7 @@ class RbfModel(Model):
             [gamma],
             [self],
             lambda model, kernel: model._dual(kernel, targets),
-            lambda block: distances[block],
+            lambda block, factor, out: np.multiply(distances[block, : block.stop], factor, out=out),
         )
         predictor = self._finished(on_points(x, dual, gamma), targets)
         return predictor, self._outputs(dual, gamma, targets, distances, rows)
@@ -92,7 +93,9 @@ class RbfModel(Model):
             gammas,
             models,
             lambda model, kernel: model._dual(kernel, known),
-            lambda rows: distances[train[rows]].take(train, axis=1),
+            lambda rows, factor, out: np.multiply(
+                distances[train[rows]].take(train[: rows.stop], axis=1), factor, out=out
+            ),
         )
         new = distances[split.test]
         return np.array(
@@ -145,20 +148,23 @@ def with_kernels(
     gammas: Sequence[float],
     items: Sequence[_Item],
     work: Callable[[_Item, Floats], _Answer],
-    known: Known | None = None,
+    known: Exponents | None = None,
 ) -> list[_Answer]:
     """`work(item, kernel)` for each item. Items with one gamma share one kernel matrix."""
-    squared = known or _squared_distances(x)
-    kernel, answers = np.empty((len(x), len(x))), {}
+    exponents = known or _exponents(x)
+    kernel, answers = scratch((len(x), len(x))), {}
     for gamma in set(gammas):
-        for rows in row_blocks(len(x), _ROWS_IN_CACHE if known else _ROWS_IN_A_PRODUCT):
-            np.exp(np.multiply(squared(rows), -gamma, out=kernel[rows]), out=kernel[rows])
+        for rows in row_blocks(len(x), _ROWS_IN_A_PRODUCT):
+            # The kernel is symmetric, so only its lower half is computed.
+            half = kernel[rows, : rows.stop]
+            exponents(rows, -gamma, half)
+            kernel[: rows.start, rows] = np.exp(half, out=half)[:, : rows.start].T
         np.fill_diagonal(kernel, 1)
         for index in np.flatnonzero(np.equal(gammas, gamma)).tolist():
             answers[index] = work(items[index], kernel)
     return [answers[index] for index in range(len(items))]
 
 
-def _squared_distances(x: Floats) -> Known:
+def _exponents(x: Floats) -> Exponents:
     distances = Distances(x)
-    return lambda rows: distances.squared(x[rows])
+    return lambda rows, factor, out: distances.squared(x[rows], factor, out)

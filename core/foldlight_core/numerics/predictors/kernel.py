@@ -20,9 +20,13 @@ class Distances:
         self._points[:, :-2] *= -2
         self._points[:, -2:] = self._points[:, :-3:-1].copy()
 
-    def squared(self, x: Floats, factor: float = 1.0) -> Floats:
-        """(rows of x, points), times `factor`. Rounding may leave a zero a hair to either side."""
-        return (factor * self._extended(x)) @ self._points.T
+    def squared(self, x: Floats, factor: float = 1.0, out: Floats | None = None) -> Floats:
+        """(rows of x, points), times `factor`. Rounding may leave a zero a hair to either side.
+
+        A narrower `out` gets the distances to the first points alone.
+        """
+        points = self._points if out is None else self._points[: out.shape[1]]
+        return np.asarray(np.matmul(factor * self._extended(x), points.T, out=out))
 
     def _extended(self, x: Floats) -> Floats:
         """Centred rows, then their squared lengths, then ones."""
