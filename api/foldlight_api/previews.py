@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from foldlight_core.analyses.job import Job
 from foldlight_core.base.arrays import Ints
-from foldlight_core.base.choices import MAX_CANDIDATES, count_candidates
+from foldlight_core.base.choices import bounded_grid
 from foldlight_core.base.errors import InputError, listing
 from foldlight_core.data import packing
 from foldlight_core.data.labels import labels_of
@@ -38,12 +38,7 @@ class PreviewRequest(Rows):
     channel: str | None = Field(None, max_length=200)
     """The channel to show; by default the main one."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _grid_is_bounded(cls, written: object) -> object:
-        if count_candidates(written) > MAX_CANDIDATES:
-            raise ValueError(f"the tuning grid is over the limit of {MAX_CANDIDATES:,} candidates")
-        return written
+    _grid_is_bounded = model_validator(mode="before")(bounded_grid)
 
 
 def on_channel(spectra: Spectra, channel: str | None) -> Spectra:

@@ -12,7 +12,7 @@ from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from foldlight_core.analyses.base import ANALYSES, Analysis
 from foldlight_core.analyses.job import Job, Submission
-from foldlight_core.base.choices import MAX_CANDIDATES, count_candidates
+from foldlight_core.base.choices import bounded_grid
 from foldlight_core.base.errors import InputError, describe_invalid
 from foldlight_core.base.params import DatasetRef, ModelRef, derive, find_all
 from foldlight_core.base.registry import tagged_union
@@ -39,12 +39,7 @@ class JobSpec(Input):
     extra_inputs: list[Input] = Field(default_factory=list, max_length=20)
     """Further techniques, for an analysis that joins several."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _grid_is_bounded(cls, written: object) -> object:
-        if count_candidates(written) > MAX_CANDIDATES:
-            raise ValueError(f"the tuning grid is over the limit of {MAX_CANDIDATES:,} candidates")
-        return written
+    _grid_is_bounded = model_validator(mode="before")(bounded_grid)
 
     @model_validator(mode="after")
     def _fits_the_analysis(self) -> Self:

@@ -48,6 +48,13 @@ def count_candidates(written: object) -> int:
     return (math.prod(sizes[:20]) if sizes else 0) + count_candidates(list(written.values()))
 
 
+def bounded_grid(written: object) -> object:
+    """Validates a request while it is still JSON, so that a huge grid is never expanded."""
+    if count_candidates(written) > MAX_CANDIDATES:
+        raise ValueError(f"the tuning grid is over the limit of {MAX_CANDIDATES:,} candidates")
+    return written
+
+
 def choice_type(registry: Registry[Any]) -> Any:
     """A Pydantic type that reads any member of the registry, tuned or not, as a `Choice`."""
     adapter: TypeAdapter[Any] = TypeAdapter(registry.union())
